@@ -1,0 +1,1 @@
+"""Turn a product table into named segments."""

@@ -1,0 +1,1 @@
+"""The command line: Typer commands, Rich output and exit codes."""

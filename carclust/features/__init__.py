@@ -1,0 +1,1 @@
+"""From cells to a float32 matrix: recipe, parsing, column plan and encoding."""

@@ -1,0 +1,23 @@
+"""What a method may know about the columns of the feature matrix."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["number", "level", "component", "pixel"]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One entry a feature, in the matrix's order."""
+
+    sources: tuple[str, ...]  # the plan column that the feature comes from
+    kinds: tuple[Kind, ...]  # "level" is one-hot; "component" comes from an SVD of text or counts
+    weights: tuple[float, ...]  # the user's weight, already applied to the matrix
+    views: tuple[str, ...]  # the recipe's view, or else "numbers", "categories" or "text"
+    image_shape: tuple[int, int] | None = None
+
+    @classmethod
+    def of_numbers(cls, width: int) -> "Layout":
+        """The layout of a plain matrix of numbers."""
+        sources = tuple(f"column_{i + 1}" for i in range(width))
+        return cls(sources, ("number",) * width, (1.0,) * width, ("numbers",) * width)

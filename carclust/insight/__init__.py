@@ -1,0 +1,1 @@
+"""What the segments mean: scores, profiles, names, drift, rivals and the report."""

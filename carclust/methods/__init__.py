@@ -1,0 +1,1 @@
+"""Clustering methods, one a module, behind one protocol."""

@@ -1,0 +1,99 @@
+"""The protocol between the pipeline and a clustering method."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Protocol
+
+from carclust.arrays import Arrays, Floats, Ints
+from carclust.features.layout import Layout
+from carclust.nn.architecture import History, Network
+from carclust.observer import Observer
+from carclust.settings import Compute, Training
+
+
+class Snapshots(Protocol):
+    """Where a long fit saves its progress, so that `--resume` can continue it."""
+
+    def due(self) -> bool:
+        """Whether it is time to save again."""
+
+    def save(self, phase: str, arrays: Arrays) -> None:
+        """Keep the progress of one phase of the fit."""
+
+    def load(self, phase: str) -> Arrays | None:
+        """What an interrupted run saved for this phase, when resuming."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a method is given to fit. It never holds labels."""
+
+    x: Floats  # [rows, features] float32: a bounded sample from the whole table, in file order
+    layout: Layout
+    settings: Training = field(default_factory=Training)
+    compute: Compute = field(default_factory=Compute)
+    observer: Observer = field(default_factory=Observer)
+    blocks: Callable[[], Iterator[Floats]] | None = None  # every row, when x is only a sample
+    snapshots: Snapshots | None = None
+
+
+@dataclass(frozen=True)
+class State:
+    """A fitted method as plain arrays."""
+
+    clusters: Arrays  # arrays whose first axis is the cluster; "centres" is always among them
+    constants: Arrays = field(default_factory=dict)  # whatever else the method needs
+    network: Network | None = None
+    history: History = field(default_factory=dict)
+
+    @property
+    def k(self) -> int:
+        return len(self.clusters["centres"])
+
+    def renumbered(self, order: Ints) -> "State":
+        """The same model, whose cluster i is this one's cluster `order[i]`."""
+        return replace(self, clusters={name: a[order] for name, a in self.clusters.items()})
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Where rows lie, and how much they belong to each cluster."""
+
+    embedding: Floats  # [rows, d]: the space that the centres are in
+    membership: Floats  # [rows, k]: rows sum to 1
+    extras: dict[str, Floats] = field(default_factory=dict)  # further output columns, [rows] each
+
+    @property
+    def labels(self) -> Ints:
+        return self.membership.argmax(axis=1)
+
+
+Assigner = Callable[[Floats], Assignment]
+
+
+class Method(ABC):
+    """A clustering method. Instances hold no state."""
+
+    options: ClassVar[frozenset[str]] = frozenset()  # the fields of Training that it reads
+    extra_columns: ClassVar[tuple[str, ...]] = ()  # the keys of its assignments' extras
+    has_network: ClassVar[bool] = False
+
+    def pretrain(self, task: Task) -> Network | None:
+        """Fit what does not depend on k, if the method has a network."""
+        return None
+
+    @abstractmethod
+    def fit(self, task: Task, k: int, network: Network | None, start: Ints | None = None) -> State:
+        """Fit k clusters. `start` is a consensus partition of `task.x`, if one is already known."""
+
+    @abstractmethod
+    def refit(self, task: Task, previous: State, centres_only: bool = False) -> State:
+        """Continue from an earlier model, so that cluster i stays cluster i.
+
+        `task.x` may have more features than `previous` saw: new levels, appended at the end.
+        """
+
+    @abstractmethod
+    def assigner(self, state: State, compute: Compute) -> Assigner:
+        """Return the function that labels rows. Its answer for a row depends on that row alone."""

@@ -1,0 +1,31 @@
+"""The methods by name. Each is imported when first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from carclust.errors import UsageError, suggest
+
+if TYPE_CHECKING:
+    from carclust.methods.base import Method
+
+METHODS = {
+    "idec": "dec:IDEC",
+    "dec": "dec:DEC",
+    "kmeans": "kmeans:KMeans",
+    "gmm": "gmm:GaussianMixture",
+    "fcm": "fcm:FCM",
+    "kernel-fcm": "kernel_fcm:KernelFCM",
+    "ae-kfc": "ae_kfc:AEKFC",
+    "multiview-fcm": "multiview_fcm:MultiviewFCM",
+}
+
+
+def method_named(name: str) -> "Method":
+    """Return the method that `--method NAME` means."""
+    if name not in METHODS:
+        raise UsageError(
+            f"Unknown method {name!r}; choose from {', '.join(METHODS)}.{suggest(name, METHODS)}"
+        )
+    module, _, kind = METHODS[name].partition(":")
+    method: Method = getattr(import_module(f"carclust.methods.{module}"), kind)()
+    return method

@@ -1,0 +1,37 @@
+"""What the rest of carclust sees of a table."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from carclust.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows of a table.
+
+    Cells of a text file are strings exactly as typed. Parquet and DataFrame columns keep their
+    types. A blank cell is "" or null.
+    """
+
+    cells: pa.RecordBatch
+    short_rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # rows that were padded
+
+
+class Table(Protocol):
+    """An open table, which can be read any number of times."""
+
+    @property
+    def name(self) -> str:
+        """What messages call the table."""
+
+    @property
+    def columns(self) -> list[str]:
+        """Distinct, non-blank names; `column_1` and so on where the file has none."""
+
+    def batches(self) -> Iterator[Batch]:
+        """Every row in order, in batches of bounded size."""
