@@ -1,0 +1,50 @@
+"""Plain k-means on the features: the baseline."""
+
+import numpy as np
+
+from carclust.arrays import Floats, Ints
+from carclust.methods.base import Assigner, Assignment, Method, State, Task
+from carclust.methods.partitions import softmax, squared_distances, steady, widened
+from carclust.nn.architecture import Network
+from carclust.settings import Compute
+
+RESTARTS = 10
+
+
+class KMeans(Method):
+    """Lloyd's algorithm. Memberships are those of round Gaussians as wide as the clusters."""
+
+    options = frozenset({"steps", "tolerance"})
+
+    def fit(self, task: Task, k: int, network: Network | None, start: Ints | None = None) -> State:
+        return _lloyd(task, k, "k-means++", RESTARTS)
+
+    def refit(self, task: Task, previous: State, centres_only: bool = False) -> State:
+        return _lloyd(task, previous.k, widened(previous.clusters["centres"], task.x.shape[1]), 1)
+
+    def assigner(self, state: State, compute: Compute) -> Assigner:
+        centres, variance = state.clusters["centres"], state.constants["variance"]
+
+        def assign(x: Floats) -> Assignment:
+            return Assignment(x, softmax(squared_distances(x, centres) / (-2 * variance)))
+
+        return assign
+
+
+def _lloyd(task: Task, k: int, init: str | Floats, restarts: int) -> State:
+    from sklearn import cluster
+
+    settings = task.settings
+    model = cluster.KMeans(
+        k,
+        init=init,
+        n_init=restarts,
+        max_iter=settings.steps or 300,
+        tol=1e-4 if settings.tolerance is None else settings.tolerance,
+        random_state=task.compute.seed,
+    )
+    with steady():
+        model.fit(task.x)
+    directions = min(k - 1, task.x.shape[1])  # the centres span no more than these
+    variance = max(model.inertia_ / len(task.x) / max(directions, 1), 1e-12)
+    return State({"centres": model.cluster_centers_}, {"variance": np.array(variance)})

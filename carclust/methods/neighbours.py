@@ -1,0 +1,35 @@
+"""Nearest rows, at a cost that grows no faster than the rows."""
+
+import numpy as np
+
+from carclust.arrays import Floats, Ints
+from carclust.methods.partitions import principal_axes, sample_rows
+
+DIMENSIONS = 50  # wider rows are compared on this many principal components
+MAX_PAIRS = 100_000_000  # beyond this, neighbours come from a sample of the rows
+BLOCK_CELLS = 2_000_000
+
+
+def nearest_neighbours(x: Floats, count: int, seed: int) -> Ints:
+    """[rows, count]: each row's nearest other rows, nearest first. A tiny table repeats them."""
+    x = x - x.mean(axis=0)
+    if x.shape[1] > DIMENSIONS:
+        x = x @ principal_axes(x[sample_rows(len(x), 5000, seed)], DIMENSIONS)
+    pool = sample_rows(len(x), max(MAX_PAIRS // len(x), count + 1), seed)
+    found = pool[nearest_among(x, x[pool], count + 1)]
+    itself_last = np.argsort(found == np.arange(len(x))[:, None], axis=1, kind="stable")
+    others = np.take_along_axis(found, itself_last[:, : max(found.shape[1] - 1, 1)], axis=1)
+    return others[:, np.arange(count) % others.shape[1]]
+
+
+def nearest_among(x: Floats, pool: Floats, count: int) -> Ints:
+    """[rows, at most `count`]: for each row of `x` the nearest rows of `pool`, nearest first."""
+    count, half_lengths = min(count, len(pool)), (pool**2).sum(axis=1) / 2
+    found = np.empty((len(x), count), np.int64)
+    step = max(BLOCK_CELLS // len(pool), 1)
+    for start in range(0, len(x), step):
+        costs = half_lengths - x[start : start + step] @ pool.T
+        nearest = np.argpartition(costs, count - 1, axis=1)[:, :count]
+        order = np.take_along_axis(costs, nearest, axis=1).argsort(axis=1, kind="stable")
+        found[start : start + step] = np.take_along_axis(nearest, order, axis=1)
+    return found

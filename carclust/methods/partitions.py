@@ -1,0 +1,70 @@
+"""Small operations on points and partitions that several methods share."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from carclust.arrays import Floats, Ints
+
+
+@contextmanager
+def steady() -> Iterator[None]:
+    """Fit on one thread, so that the core count changes no result, and keep duplicates quiet."""
+    from sklearn.exceptions import ConvergenceWarning
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        yield
+
+
+def sample_rows(rows: int, limit: int, seed: int) -> Ints:
+    """At most `limit` row numbers, in order."""
+    if rows <= limit:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(seed).choice(rows, limit, replace=False))
+
+
+def kmeans_labels(x: Floats, k: int, seed: int, restarts: int = 10) -> Ints:
+    """The best of several k-means runs."""
+    from sklearn.cluster import KMeans
+
+    return KMeans(k, n_init=restarts, random_state=seed).fit(x).labels_
+
+
+def cluster_means(x: Floats, labels: Ints, k: int) -> Floats:
+    """[k, features]; an empty cluster's mean is zero."""
+    members = (labels == np.arange(k)[:, None]).astype(x.dtype)
+    return members @ x / np.maximum(members.sum(axis=1, keepdims=True), 1)
+
+
+def squared_distances(x: Floats, centres: Floats) -> Floats:
+    """[rows, centres] in float64, where a batch's size cannot move a float32 result."""
+    points, centres = x.astype(np.float64), centres.astype(np.float64)
+    lengths = np.einsum("ij,ij->i", points, points)[:, None] + (centres**2).sum(axis=1)
+    return np.maximum(lengths - 2 * points @ centres.T, 0)
+
+
+def softmax(scores: Floats) -> Floats:
+    """Rows of float32 that sum to 1."""
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return (odds / odds.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def widened(array: Floats, features: int) -> Floats:
+    """Pad the last axis with zeros, for the features of levels that an update appended."""
+    return np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, features - array.shape[-1])])
+
+
+def principal_axes(x: Floats, count: int) -> Floats:
+    """[features, at most `count`]: the directions of most variance, the largest first."""
+    centred = x - x.mean(axis=0)
+    if min(x.shape) > 300:
+        from sklearn.utils.extmath import randomized_svd
+
+        return randomized_svd(centred, count, n_iter=4, random_state=0)[2].T
+    if x.shape[1] > len(x):
+        return np.linalg.svd(centred, full_matrices=False)[2][:count].T
+    return np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]
