@@ -1,0 +1,98 @@
+"""Batches of cells as CSV text. Whole buffers are tested first, so plain columns cost little."""
+
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_CALL = r"[\pL\d_]\(|^[-+\s]*\("
+_REFERENCE = r"[!|]|(^|[^\pL\d.,])\$?[A-Za-z]{1,3}\$?\d+\b"
+_SUM = r"[\d)%]\s*[-+*/^&=<>]\s*[-+\d(.$\"]|[^-+eE]\+\s*\S|^[-+\s]*[=@]"
+_FORMULA_STARTS = b"=@+-\t\r"
+_STARTS_FORMULA = np.isin(np.arange(256), list(_FORMULA_STARTS))
+
+
+def csv_lines(columns: list[pa.Array], delimiter: str) -> pa.Buffer:
+    """One line for each row, with quotes only where a cell needs them."""
+    fields = [_fields(column, delimiter) for column in columns]
+    if len(fields) == 1:  # an empty line would not be read as a row
+        fields[0] = pc.if_else(pc.equal(fields[0], ""), '""', fields[0])
+    fields[-1] = pc.binary_join_element_wise(fields[-1], "\n", "")
+    return _contents(pc.binary_join_element_wise(*fields, delimiter))
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """The cells of any column as strings. Nulls and NaN become empty."""
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+    elif pa.types.is_timestamp(column.type):
+        column = pc.replace_substring_regex(column.cast(pa.string()), r"\.0+($|Z|[-+])", r"\1")
+    try:
+        text = column.cast(pa.string())
+    except pa.ArrowException:
+        text = pa.array([_spelled(value) for value in column.to_pylist()], pa.string())
+    return text.fill_null("") if text.null_count else text
+
+
+def _spelled(value: object) -> str | None:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return None if value is None else str(value)
+
+
+def _fields(column: pa.Array, delimiter: str) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        return as_text(_fields(column.dictionary, delimiter).take(column.indices))
+    cells = as_text(column)
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        return cells
+    contents = _contents(cells).to_pybytes()
+    if any(byte in contents for byte in _FORMULA_STARTS):
+        cells = _guarded(cells)
+    if special := [mark for mark in f'{delimiter}"\r\n' if ord(mark) in contents]:
+        cells = _quoted(cells, special)
+    return cells
+
+
+def _guarded(cells: pa.Array) -> pa.Array:
+    """Put an apostrophe before each cell that a spreadsheet would run."""
+    offsets = _offsets(cells)
+    first_bytes = np.frombuffer(cells.buffers()[2], np.uint8).take(offsets[:-1], mode="clip")
+    suspect = _STARTS_FORMULA.take(first_bytes)
+    if not suspect.any():
+        return cells
+    suspects = cells.filter(suspect).dictionary_encode()
+    texts = pc.utf8_ltrim(suspects.dictionary, "\t\r")
+    signed = pc.match_substring_regex(texts, "^[-+=@]")
+    runs = pc.and_(signed, pc.match_substring_regex(texts, f"{_CALL}|{_REFERENCE}|{_SUM}"))
+    if not runs.true_count:
+        return cells
+    suspect[suspect] = runs.take(suspects.indices).to_numpy(zero_copy_only=False)
+    return pc.if_else(suspect, pc.binary_join_element_wise("'", cells, ""), cells)
+
+
+def _quoted(cells: pa.Array, special: list[str]) -> pa.Array:
+    offsets, contents = _offsets(cells), np.frombuffer(_contents(cells), np.uint8)
+    found = np.flatnonzero(np.logical_or.reduce([contents == ord(mark) for mark in special]))
+    needs_quotes = np.zeros(len(cells), bool)
+    needs_quotes[np.searchsorted(offsets, found + offsets[0], side="right") - 1] = True
+    inner = cells.filter(needs_quotes)
+    if '"' in special:
+        inner = pc.replace_substring(inner, '"', '""')
+    quoted = pc.binary_join_element_wise('"', inner, '"', "")
+    return pc.replace_with_mask(cells, pa.array(needs_quotes), quoted)
+
+
+def _offsets(cells: pa.Array) -> np.ndarray:
+    return np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
+
+
+def _contents(cells: pa.Array) -> pa.Buffer:
+    """The bytes of all the cells, end to end."""
+    if not len(cells) or cells.buffers()[2] is None:
+        return pa.py_buffer(b"")
+    offsets = _offsets(cells)
+    return cells.buffers()[2][offsets[0] : offsets[-1]]
