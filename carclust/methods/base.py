@@ -3,26 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Protocol
+from typing import ClassVar
 
 from carclust.arrays import Arrays, Floats, Ints
 from carclust.features.layout import Layout
 from carclust.nn.architecture import History, Network
+from carclust.nn.lesson import Snapshots
 from carclust.observer import Observer
 from carclust.settings import Compute, Training
-
-
-class Snapshots(Protocol):
-    """Where a long fit saves its progress, so that `--resume` can continue it."""
-
-    def due(self) -> bool:
-        """Whether it is time to save again."""
-
-    def save(self, phase: str, arrays: Arrays) -> None:
-        """Keep the progress of one phase of the fit."""
-
-    def load(self, phase: str) -> Arrays | None:
-        """What an interrupted run saved for this phase, when resuming."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +66,7 @@ class Method(ABC):
     options: ClassVar[frozenset[str]] = frozenset()  # the fields of Training that it reads
     extra_columns: ClassVar[tuple[str, ...]] = ()  # the keys of its assignments' extras
     has_network: ClassVar[bool] = False
+    passes_over_rows: ClassVar[bool] = False  # whether it reads Task.blocks
 
     def pretrain(self, task: Task) -> Network | None:
         """Fit what does not depend on k, if the method has a network."""

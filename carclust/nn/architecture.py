@@ -19,6 +19,14 @@ class Architecture(msgspec.Struct, frozen=True, kw_only=True):
     code_size: int
     image_shape: tuple[int, int] | None = None
 
+    def with_inputs(self, inputs: int) -> "Architecture":
+        return msgspec.structs.replace(self, inputs=inputs)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether its matrices are big enough to be worth sharing between threads."""
+        return self.kind != "dense" or max(self.layers, default=0) >= 1000
+
 
 @dataclass(frozen=True)
 class Network:

@@ -1,0 +1,132 @@
+"""What depends on the kind of input when a network trains: defaults, corruption, neighbours."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from math import ceil
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from carclust.arrays import Floats, Ints
+from carclust.errors import UsageError
+from carclust.methods.base import Task
+from carclust.methods.consensus import consensus_partition
+from carclust.methods.neighbours import nearest_neighbours
+from carclust.methods.partitions import kmeans_labels, steady
+from carclust.nn.architecture import Architecture
+from carclust.nn.lesson import Schedule
+
+NEIGHBOURS = 10
+
+
+class Regimen:
+    """How a network is trained on a table. `settings` has every default filled in."""
+
+    neighbour_rounds = 1  # how many times pretraining asks for neighbours
+    keeps_neighbours = False  # whether self-training keeps the neighbour loss
+
+    def __init__(self, task: Task, overrides: Mapping[str, Any] | None = None) -> None:
+        """`overrides` are a method's own defaults. The user's settings win over them."""
+        self.task = task
+        defaults = {**self.defaults(), **(overrides or {})}
+        unset = {name: v for name, v in defaults.items() if getattr(task.settings, name) is None}
+        self.settings: Any = msgspec.structs.replace(task.settings, **unset)
+
+    def defaults(self) -> dict[str, Any]:
+        """The settings that suit a table of this shape."""
+        if self.task.settings.shift or self.task.settings.rotation:
+            raise UsageError("--shift and --rotation apply only to --network dcec or dcnn.")
+        return {
+            "layers": (128, 64),
+            "code_size": 10,
+            "noise": 0.1,
+            "neighbour_weight": 0.0,
+            "layerwise": False,
+            "pretrain_steps": 300,
+            "pretrain_batch_size": 256,
+            "pretrain_learning_rate": 3e-3,
+            "anchor_steps": 150,
+            "steps": 150,
+            "batch_size": 256,
+            "learning_rate": 2e-3,
+            "gamma": 0.1,
+            "update_interval": 25,
+            "tolerance": 0.001,
+        }
+
+    def corrupted(self, clean: Floats, random: np.random.Generator) -> tuple[Floats, Floats]:
+        """Return the network's input, and what it should rebuild from that."""
+        if not self.settings.noise:
+            return clean, clean
+        return clean + self._noise * random.standard_normal(clean.shape, np.float32), clean
+
+    def neighbours(self, round_: int, embed: Callable[[], Floats]) -> Ints:
+        """[rows, count]: each row's neighbours. `embed` returns the rows' present codes."""
+        return nearest_neighbours(self.task.x, NEIGHBOURS, self.task.compute.seed)
+
+    def consensus(self, k: int, code: Floats) -> Ints:
+        """The partition that `--init consensus` starts from."""
+        return consensus_partition(self.task.x, self.task.layout, k, self.task.compute.seed, code)
+
+    def start(self, k: int, code: Floats, consensus: Ints | None = None) -> Ints:
+        """The partition that self-training starts from."""
+        if self.settings.init == "consensus":
+            return self.consensus(k, code) if consensus is None else consensus
+        with steady():
+            if self.settings.init == "kmeans":
+                return kmeans_labels(code, k, self.task.compute.seed, restarts=20)
+            from sklearn.mixture import GaussianMixture
+
+            mixture = GaussianMixture(k, n_init=3, random_state=self.task.compute.seed)
+            labels: Ints = mixture.fit_predict(code.astype(np.float64))
+            return labels
+
+    @property
+    def architecture(self) -> Architecture:
+        return Architecture(
+            kind=self.settings.network,
+            inputs=self.task.x.shape[1],
+            layers=self.settings.layers,
+            code_size=self.settings.code_size,
+            image_shape=self.task.layout.image_shape,
+        )
+
+    def pretraining_schedule(self) -> Schedule:
+        return self._schedule("pretraining", "pretrain_")
+
+    def training_schedule(self) -> Schedule:
+        return self._schedule("training", "")
+
+    def _schedule(self, phase: str, prefix: str) -> Schedule:
+        steps, epochs, batch_size, rate, optimizer = (
+            getattr(self.settings, prefix + name)
+            for name in ("steps", "epochs", "batch_size", "learning_rate", "optimizer")
+        )
+        rows = len(self.task.x)
+        if epochs:
+            steps = epochs * ceil(rows / (batch_size * self.settings.accumulate or rows))
+        return Schedule(
+            phase,
+            steps,
+            batch_size,
+            rate,
+            optimizer,
+            warmup=self.settings.warmup,
+            accumulate=self.settings.accumulate,
+            mixed_precision=self.settings.mixed_precision,
+        )
+
+    @cached_property
+    def _noise(self) -> Floats:
+        spread: Floats = self.task.x.std(axis=0) * np.float32(self.settings.noise)
+        return spread
+
+
+def regimen_for(task: Task, overrides: Mapping[str, Any] | None = None) -> Regimen:
+    """The regimen of the task's network."""
+    if task.settings.network == "dense":
+        return Regimen(task, overrides)
+    from carclust.methods.images import ImageRegimen
+
+    return ImageRegimen(task, overrides)

@@ -1,0 +1,35 @@
+"""The clustering layer and target of Deep Embedded Clustering (Xie, Girshick, Farhadi 2016)."""
+
+import numpy as np
+
+from carclust.arrays import Floats
+from carclust.nn.runtime import ms, nn, ops
+
+
+class ClusteringLayer(nn.Cell):
+    """Soft-assigns codes to trainable centres under a Student-t kernel: the paper's equation 1."""
+
+    def __init__(self, centres: Floats, alpha: float = 1.0) -> None:
+        super().__init__()
+        self.centres = ms.Parameter(ms.Tensor(centres.astype(np.float32)), "centres")  # [k, d]
+        self.alpha = float(alpha)
+
+    def construct(self, z: ms.Tensor) -> ms.Tensor:
+        distances = squared_distances(z, self.centres)  # [rows, k]
+        # q is (1 + distance / alpha) ^ (-(alpha + 1) / 2) over its row's sum, here through logs
+        # so that a far row or a large alpha cannot underflow to 0 / 0.
+        return ops.softmax(ops.log(1.0 + distances / self.alpha) * (-(self.alpha + 1) / 2), 1)
+
+
+def squared_distances(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:
+    """|a_i - b_j|² for every pair, as [len(a), len(b)]."""
+    products = ops.MatMul(transpose_b=True)(a, b)
+    lengths_a = ops.ReduceSum(keep_dims=True)(a * a, 1)
+    lengths_b = ops.ReduceSum()(b * b, 1)
+    return ops.relu(ops.bias_add(products * -2.0, lengths_b) + lengths_a)
+
+
+def target_distribution(q: Floats, beta: float = 0.0) -> Floats:
+    """Sharpen q over all training rows: the paper's equation 3, with `beta` added to each size."""
+    weight = q**2 / np.maximum(q.sum(axis=0) + beta, 1e-12)
+    return weight / weight.sum(axis=1, keepdims=True)

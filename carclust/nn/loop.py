@@ -1,0 +1,194 @@
+"""The one training loop."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from zlib import crc32
+
+import numpy as np
+
+from carclust.arrays import Arrays, Floats, Ints
+from carclust.errors import InputError
+from carclust.nn.architecture import History
+from carclust.nn.autoencoder import Dense
+from carclust.nn.lesson import Inputs, Lesson, Schedule, Snapshots
+from carclust.nn.runtime import compiled, ms, nn, ops
+from carclust.observer import Observer
+from carclust.settings import Compute
+
+_HISTORY_POINTS = 200
+_LOSS_SCALE = 1024.0  # keeps float16 gradients from rounding to zero
+
+
+def train(
+    objective: nn.Cell,
+    lesson: Lesson,
+    schedule: Schedule,
+    compute: Compute,
+    observer: Observer,
+    snapshots: Snapshots | None = None,
+    trainable: Sequence[ms.Parameter] | None = None,
+) -> History:
+    """Lower `objective` on the lesson's batches, in place, and return its loss curves.
+
+    The objective returns (total, parts) and names those in `parts`. Batches and noise depend only
+    on the seed and the step, so both modes, and a resumed run, see the same ones.
+    """
+    stepper = _Stepper(objective, schedule, compute, trainable)
+    seed = (compute.seed, crc32(schedule.phase.encode()))
+    rows_of = _batches(lesson.rows, schedule, seed)
+    history: History = {f"{schedule.phase}: {part}": [] for part in objective.parts}
+    every = max(1, schedule.steps // _HISTORY_POINTS)
+    step = 0
+    if snapshots and (saved := snapshots.load(schedule.phase)):
+        step, history = _resume(saved, stepper, lesson)
+        observer.note(f"Resuming {schedule.phase} at step {step:,}.")
+
+    while step < schedule.steps and lesson.proceed(step):
+        inputs = lesson.inputs(rows_of(step), np.random.default_rng((*seed, step, 1)))
+        losses = stepper.step(inputs, schedule.rate(step))
+        step += 1
+        if step % every == 0 or step in (1, schedule.steps):
+            _require_finite(losses, schedule, step)
+            for curve, loss in zip(history.values(), losses, strict=True):
+                curve.append((step, float(loss)))
+            observer.progress(schedule.phase, step, schedule.steps)
+        if snapshots and snapshots.due():
+            snapshots.save(schedule.phase, _snapshot(step, history, stepper, lesson))
+
+    for weights in stepper.state().values():
+        _require_finite(weights, schedule, step)
+    observer.progress(schedule.phase, step, step)
+    return history
+
+
+class _Stepper:
+    """One optimiser step: `value_and_grad`, then the update, as one graph where it can be."""
+
+    def __init__(
+        self,
+        objective: nn.Cell,
+        schedule: Schedule,
+        compute: Compute,
+        trainable: Sequence[ms.Parameter] | None,
+    ) -> None:
+        for name, parameter in objective.parameters_and_names():
+            parameter.name = name  # a graph tells parameters apart by name
+        self.layers = [c for _, c in objective.cells_and_names() if isinstance(c, Dense)]
+        self.schedule = schedule
+        weights = list(trainable or objective.trainable_params())
+        optimizer = {"adam": nn.Adam, "sgd": nn.SGD}[schedule.optimizer](weights, 1.0)
+        self.parameters = {
+            p.name: p for p in (*objective.get_parameters(), *optimizer.get_parameters())
+        }
+        scale = _LOSS_SCALE if schedule.mixed_precision else 1.0
+
+        def forward(*inputs: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
+            total, parts = objective(*inputs)
+            return total * scale, ops.stack(parts)
+
+        differentiate = ms.value_and_grad(forward, None, optimizer.parameters, has_aux=True)
+
+        def gradients(*inputs: ms.Tensor) -> tuple[ms.Tensor, tuple[ms.Tensor, ...]]:
+            (_, losses), slopes = differentiate(*inputs)
+            return losses, slopes
+
+        def update(rate: ms.Tensor, slopes: tuple[ms.Tensor, ...]) -> None:
+            ops.assign(optimizer.learning_rate, rate)
+            optimizer(slopes)
+
+        def whole_step(rate: ms.Tensor, *inputs: ms.Tensor) -> ms.Tensor:
+            losses, slopes = gradients(*inputs)
+            update(rate, slopes)
+            return losses
+
+        self.scale = scale
+        self.gradients = compiled(gradients, compute)
+        self.update = update
+        self.whole_step = compiled(whole_step, compute)
+
+    def step(self, inputs: Inputs, rate: float) -> Floats:
+        """Take one step and return the parts of the loss."""
+        rate_tensor = ms.Tensor.from_numpy(np.array(rate, np.float32))
+        parts = self.schedule.accumulate
+        shared = _tensors(inputs.shared)
+        if parts == 1 and not self.schedule.mixed_precision:
+            losses: Floats = self.whole_step(
+                rate_tensor, *_tensors(inputs.by_row), *shared
+            ).asnumpy()
+            return losses
+        rows = len(inputs.by_row[0])
+        pieces = zip(*(np.array_split(a, min(parts, rows)) for a in inputs.by_row), strict=True)
+        sums: list[Floats] = []
+        for piece in pieces:
+            found, slopes = self._in_precision(self.gradients, *_tensors(piece), *shared)
+            values = [t.asnumpy() * np.float32(len(piece[0]) / rows) for t in (found, *slopes)]
+            sums = [a + b for a, b in zip(sums, values, strict=True)] if sums else values
+        if all(np.isfinite(slope).all() for slope in sums[1:]):  # else float16 overflowed: skip
+            self.update(rate_tensor, _tensors([slope / self.scale for slope in sums[1:]]))
+        return sums[0]
+
+    def _in_precision(
+        self, function: Callable[..., tuple[ms.Tensor, ms.Tensor]], *inputs: ms.Tensor
+    ) -> tuple[ms.Tensor, ms.Tensor]:
+        """Use float16 for this call only, so that targets and labels stay in float32."""
+        for layer in self.layers:
+            layer.half_precision = self.schedule.mixed_precision
+        try:
+            return function(*inputs)
+        finally:
+            for layer in self.layers:
+                layer.half_precision = False
+
+    def state(self) -> Arrays:
+        return {name: parameter.asnumpy() for name, parameter in self.parameters.items()}
+
+
+def _tensors(arrays: Sequence[np.ndarray]) -> tuple[ms.Tensor, ...]:
+    return tuple(ms.Tensor.from_numpy(np.ascontiguousarray(array)) for array in arrays)
+
+
+def _batches(rows: int, schedule: Schedule, seed: tuple[int, int]) -> Callable[[int], Ints]:
+    """Cut shuffled passes, laid end to end, into equal batches: a new shape would compile again."""
+    size = min(schedule.batch_size * schedule.accumulate or rows, rows)
+
+    @lru_cache(maxsize=2)
+    def order(epoch: int) -> Ints:
+        return np.random.default_rng((*seed, epoch, 0)).permutation(rows)
+
+    def batch(step: int) -> Ints:
+        if size == rows:
+            return order(0)
+        epoch, start = divmod(step * size, rows)
+        head = order(epoch)[start : start + size]
+        return head if len(head) == size else np.r_[head, order(epoch + 1)[: size - len(head)]]
+
+    return batch
+
+
+def _require_finite(values: Floats, schedule: Schedule, step: int) -> None:
+    if not np.isfinite(values).all():
+        raise InputError(
+            f"The loss stopped being a number by step {step:,} of {schedule.phase}. "
+            f"Use a learning rate below {schedule.learning_rate:g}. No model was replaced."
+        )
+
+
+def _snapshot(step: int, history: History, stepper: _Stepper, lesson: Lesson) -> Arrays:
+    return {
+        "step": np.array(step),
+        "history": np.array(json.dumps(history)),
+        **{f"weight {name}": value for name, value in stepper.state().items()},
+        **{f"memory {name}": value for name, value in lesson.memory.items()},
+    }
+
+
+def _resume(saved: Arrays, stepper: _Stepper, lesson: Lesson) -> tuple[int, History]:
+    for key, value in saved.items():
+        kind, _, name = key.partition(" ")
+        if kind == "weight":
+            stepper.parameters[name].set_data(ms.Tensor(value))
+        elif kind == "memory":
+            lesson.memory[name] = value
+    curves = json.loads(str(saved["history"]))
+    return int(saved["step"]), {name: list(map(tuple, points)) for name, points in curves.items()}

@@ -1,0 +1,130 @@
+"""Starts MindSpore. Every workaround for its behaviour on CPU is here, with its reason.
+
+The other modules take `ms`, `nn` and `ops` from this one, so that the set-up comes first.
+"""
+
+import os
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from io import StringIO
+from typing import Any
+
+from carclust.errors import InputError
+from carclust.nn.architecture import Architecture
+from carclust.settings import Compute
+
+__all__ = ["compiled", "ms", "nn", "ops", "session"]
+
+# Without this, MindSpore logs warnings to stderr, and cron mails them.
+os.environ.setdefault("GLOG_v", "3")
+# A failed compile would leave `rank_0/` in the working directory.
+os.environ.setdefault("MS_OM_PATH", tempfile.gettempdir())
+# The compile cache returns a stale graph after a constructor argument changes.
+os.environ.pop("MS_COMPILER_CACHE_ENABLE", None)
+
+import mindspore as ms
+from mindspore import nn, ops
+
+_NEEDS = {
+    "gpu": "an NVIDIA card with CUDA 11.1 or 11.6 and cuDNN 8",
+    "ascend": "an Ascend processor with the CANN toolkit",
+}
+_turn = threading.RLock()
+_device: str | None = None
+
+
+@contextmanager
+def session(compute: Compute, training: Architecture | None = None) -> Iterator[None]:
+    """Use MindSpore, starting it if need be. The first session fixes the device and threads.
+
+    Only the training of a large network uses more than one thread, and only when asked to.
+    Sessions take turns, because two threads that train at once crash the process.
+    """
+    global _device
+    with _turn:
+        if _device != compute.device:
+            _select(compute.device)
+            with _silenced():
+                _limit_threads((compute.threads or 1) if training and training.is_large else 1)
+                _warm_up()
+            _device = compute.device
+        yield
+
+
+def compiled(function: Callable[..., Any], compute: Compute) -> Callable[..., Any]:
+    """Return `function` as one graph, or as it is in PyNative mode."""
+    if compute.mode == "pynative":
+        return function
+    graph = ms.jit(function)
+
+    def run(*inputs: Any) -> Any:
+        outputs = graph(*inputs)
+        _keep_ctrl_c()
+        return outputs
+
+    return run
+
+
+def _select(device: str) -> None:
+    if device != "cpu" and not getattr(ms.device_context, device).is_available():
+        raise InputError(f"--device {device} needs {_NEEDS[device]}, which this machine lacks.")
+    if _device is not None:
+        raise InputError(f"This process has started on {_device}; use a new one for {device}.")
+    with suppress(RuntimeError):  # the caller's own MindSpore code has chosen already
+        ms.set_device({"cpu": "CPU", "gpu": "GPU", "ascend": "Ascend"}[device])
+
+
+def _limit_threads(threads: int) -> None:
+    """Run operators on `threads` threads, the caller's among them.
+
+    Helper threads spin and yield while they wait. Beside one busy process each yield loses a time
+    slice, and a small step takes 40 times as long. The public setter insists on one helper at
+    least, so this goes to the object behind it.
+    """
+    configuration = ms._c_expression.RuntimeConf.get_instance()
+    if not configuration.is_op_threads_num_configured():
+        configuration.set_op_threads_num(threads - 1)
+        configuration.set_dispatch_threads_num(1)
+    ms.runtime.launch_blocking()  # eager operators otherwise wait on queues: 8 times slower
+
+
+def _warm_up() -> None:
+    """Do the things that print only the first time."""
+    one = ms.Tensor([1.0])
+    _ = one + one  # with NumPy 2, the first arithmetic prints a traceback or raises
+    # The graph pipeline makes a small step 25 times slower. The setting is read once and announced
+    # on stdout; left in the environment, it would be announced again, by child processes too.
+    if "MS_DEV_RUNTIME_CONF" not in os.environ:
+        os.environ["MS_DEV_RUNTIME_CONF"] = "graph_pipeline:False"
+        try:
+            ms._c_expression.GraphExecutor_.get_instance()
+            ops.abs(one).asnumpy()
+        finally:
+            del os.environ["MS_DEV_RUNTIME_CONF"]
+
+
+def _keep_ctrl_c() -> None:
+    """Put Python's handler back: running a graph installs one that turns Ctrl-C into SIGTERM."""
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is not None and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, handler)
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Discard what Python prints, and what C++ writes to descriptor 1."""
+    if sys.stdout is not None:
+        sys.stdout.flush()
+    kept, sink = os.dup(1), os.open(os.devnull, os.O_WRONLY)
+    try:
+        os.dup2(sink, 1)
+        with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
+        os.close(sink)
