@@ -30,7 +30,8 @@ __all__ = ["Drift", "DriftMeter", "Reference", "describe_reference"]
 _SAMPLE_ROWS = 2000
 _UNREADABLE = np.inf  # parsed numbers are finite, so this is free to mark a cell
 _SURPRISE = 12.0  # chance alone gives this much evidence less than once in e^12 batches
-_GROSS_FACTOR = 8.0
+_GROSS_FACTOR = 8.0  # between medians
+_FAR_FACTOR = 4.0  # beyond the most extreme value seen
 _GROSS_LOSS, _MILD_LOSS = 0.75, 0.2  # shares of the usual values that are gone
 
 
@@ -189,7 +190,7 @@ class _Check:
             beyond = sign * (logs[:, None] - fences)  # [values, fences]
             excess = (beyond > margin).sum(axis=0) - np.array(TAILS) * usual.nonzero
             factor = min(sign * (math.log(self.size) - np.log(self._of_peers(usual.size))))
-            far = (beyond[:, 0] > margin + math.log(_GROSS_FACTOR)).sum() > needed
+            far = (beyond[:, 0] > margin + math.log(_FAR_FACTOR)).sum() > needed
             gross = far or (excess.max() > needed and factor >= math.log(_GROSS_FACTOR))
             if gross or excess[0] > needed:
                 side = "above" if sign > 0 else "below"

@@ -47,6 +47,7 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True):
     share: float  # of the rows that have a segment
     typical: dict[str, Value]  # the median, the commonest level, or the telling words
     shown: dict[str, str]
+    contrast: dict[str, float]  # as a trait's strength, for each column's typical value
     typical_rows: list[str]
     traits: list[Trait]
 
@@ -92,6 +93,7 @@ def profile_segments(
             share=float(sizes[cluster] / max(len(placed), 1)),
             typical={c.name: survey.typical[c.name][cluster] for c in columns},
             shown={c.name: show(c, survey.typical[c.name][cluster]) for c in columns},
+            contrast=survey.contrast(cluster),
             typical_rows=row_titles(parsed, examples[cluster], [by_name[c] for c in main]),
             traits=[survey.trait(namer, cluster, pick) for pick in namer.picks[cluster]],
         )
@@ -152,6 +154,19 @@ class _Survey:
     def times(self) -> set[str]:
         return {c.name for c in self._numbers if c.date or is_year(c, self._overall[c.name])}
 
+    def contrast(self, cluster: int) -> dict[str, float]:
+        found = dict.fromkeys(self.typical, 0.0)
+        effects = self.contrasts.effects[cluster].round(3).tolist()
+        for marker, effect in zip(self.contrasts.markers, effects, strict=True):
+            name = marker.column.name
+            if marker.kind == "word":
+                found[name] = max(found[name], effect)
+            elif marker.kind in ("amount", "flag") or (
+                marker.kind == "level" and marker.value == self.typical[name][cluster]
+            ):
+                found[name] = effect
+        return found
+
     def trait(self, namer: Namer, cluster: int, pick: Pick) -> Trait:
         contrasts = self.contrasts
         marker = contrasts.markers[pick.index]
@@ -211,7 +226,7 @@ def _tamed(numbers: Floats) -> Floats:
     low, high = quantiles(numbers, (0.01, 0.99)) / 4
     span = np.where(high > low, high - low, np.maximum(abs(high), 1))
     with np.errstate(over="ignore"):
-        return ((numbers / 4 - low) / span).clip(-3, 4)
+        return ((numbers / 4 - low) / span).clip(-1, 2)
 
 
 def _variances(values: Floats, groups: Bools) -> tuple[Floats, Floats]:

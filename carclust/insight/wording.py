@@ -8,6 +8,7 @@ from carclust.features.plan import Column
 
 _PRICE = re.compile(r"price|msrp|\bcost\b|prix|preis|precio|prezzo|preço|价|價|価格", re.IGNORECASE)
 _YEAR = re.compile(r"year|année|annee|jahr|año|年", re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _CURRENCY_SIGNS = frozenset("$€£¥₹₩₽")
 
 
@@ -44,7 +45,12 @@ def show_number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
 
 
+def percent(share: float) -> str:
+    """A whole percentage, which is 0% only for none at all."""
+    return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+
+
 def shorten(text: str, length: int) -> str:
-    """The text on one line, cut to `length` characters."""
-    line = " ".join(text[: 4 * length].split())
+    """The text on one line, free of terminal codes, and cut to `length` characters."""
+    line = " ".join(_CONTROL.sub(" ", text[: 4 * length]).split())
     return line if len(line) <= length else line[: length - 1].rstrip() + "…"

@@ -1,0 +1,126 @@
+"""The result of `evaluate`, and what its scores mean in plain words."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from carclust.insight.profiles import Segment
+from carclust.insight.scores import Scores
+
+
+class Stability(msgspec.Struct, frozen=True, kw_only=True):
+    """How far models fitted afresh on resamples find the same segments."""
+
+    refits: int
+    rows: int  # in each resample
+    ari: float  # the mean over refits, against the model's labels
+    segments: list[float | None]  # the mean Jaccard index with each refit's likest segment
+
+
+class Evaluation(Scores, frozen=True, kw_only=True):
+    """A model's segments and scores on a table: `msgspec.to_builtins` gives the JSON."""
+
+    rows: int
+    unplaced: int
+    scored_rows: int  # the sample behind the scores and typical values; sizes count every row
+    method: str
+    k: int
+    sizes: list[int]
+    label: str | None
+    baseline: Scores  # k-means on the same features
+    segments: list[Segment]
+    explained: dict[str, float]
+    main_columns: list[str]
+    stability: Stability | None = None
+
+
+@dataclass(frozen=True)
+class ScoreLine:
+    """One score beside k-means', ready to show."""
+
+    title: str
+    ours: str
+    baseline: str
+    meaning: str
+
+
+_SCORES = {
+    "silhouette": ("Silhouette", "How far apart the segments lie, from -1 to 1; higher is better"),
+    "silhouette_embedding": ("Silhouette, learned space", "The same, where training tightens it"),
+    "davies_bouldin": ("Davies-Bouldin", "Overlap with the nearest segment; lower is better"),
+    "calinski_harabasz": ("Calinski-Harabasz", "Spread between against within; higher is better"),
+    "acc": ("Accuracy", "Share of rows in their class's segment"),
+    "nmi": ("NMI", "Information shared with the classes, from 0 to 1"),
+    "ami": ("AMI", "The same, with chance at 0"),
+    "ari": ("ARI", "Agreement with the classes; 0 is chance and 1 is perfect"),
+    "precision": ("Pairwise precision", "Share of pairs in one segment that are in one class"),
+    "recall": ("Pairwise recall", "Share of pairs in one class that are in one segment"),
+}
+
+
+def score_lines(evaluation: Evaluation) -> list[ScoreLine]:
+    """Every score that applies."""
+
+    def shown(scores: Scores, name: str) -> str:
+        value = getattr(scores, name)
+        return "n/a" if value is None else f"{value:,.{3 if abs(value) < 10 else 0}f}"
+
+    return [
+        ScoreLine(title, shown(evaluation, name), shown(evaluation.baseline, name), meaning)
+        for name, (title, meaning) in _SCORES.items()
+        if getattr(evaluation, name) is not msgspec.UNSET
+    ]
+
+
+def verdict(evaluation: Evaluation) -> list[str]:
+    """What the scores say, in a few sentences."""
+    sentences = []
+    ours, theirs = evaluation.silhouette, evaluation.baseline.silhouette
+    if ours is not None and theirs is not None:
+        bands = (
+            (0.5, "The segments are clearly separate groups."),
+            (0.25, "The segments are distinct, with some rows near their borders."),
+            (0.1, "The segments shade into each other, so read them as regions of one market."),
+            (-2, "The segments overlap heavily, so read them as tendencies."),
+        )
+        sentences.append(next(words for floor, words in bands if ours > floor))
+        how = _compared(ours, theirs, "further apart than", "as far apart as", "closer than")
+        sentences.append(
+            f"They lie {how} those of k-means, the standard method, which aims at just that "
+            f"(silhouette {ours:.2f} against {theirs:.2f})."
+        )
+    if isinstance(ari := evaluation.ari, float) and isinstance(
+        its := evaluation.baseline.ari, float
+    ):
+        how = _compared(ari, its, "better than", "as well as", "less well than")
+        sentences.append(
+            f"They match {evaluation.label} {how} k-means does (ARI {ari:.2f} against {its:.2f})."
+        )
+    if evaluation.stability:
+        grades = [steadiness(overlap) for overlap in evaluation.stability.segments]
+        sentences.append(
+            f"{grades.count('stable')} of the {evaluation.k} segments come back nearly unchanged "
+            "when the model is fitted again on part of the rows."
+        )
+    return sentences
+
+
+def sampling_note(evaluation: Evaluation) -> str:
+    """Which figures rest on a sample, or "" if none does."""
+    notes = []
+    if evaluation.scored_rows < evaluation.rows:
+        notes.append(f"Scores and typical values use a sample of {evaluation.scored_rows:,} rows.")
+    if 0 < evaluation.silhouette_rows < evaluation.scored_rows - evaluation.unplaced:
+        notes.append(f"Silhouettes use {evaluation.silhouette_rows:,} rows from every segment.")
+    return " ".join(notes)
+
+
+def steadiness(overlap: float | None) -> str:
+    """A segment's mean Jaccard index with its refits, in a word."""
+    if overlap is None:
+        return "empty"
+    return "stable" if overlap >= 0.75 else "loose" if overlap >= 0.5 else "unstable"
+
+
+def _compared(ours: float, theirs: float, more: str, level: str, less: str) -> str:
+    return f"about {level}" if abs(ours - theirs) < 0.02 else more if ours > theirs else less
