@@ -31,12 +31,12 @@ class Projection:
 
     idf: Floats  # [terms]
     axes: Floats  # [terms, components]
+    centre: Floats  # [components]: the mean direction, which all texts share
 
     def apply(self, counts: Counts) -> Floats:
         """Rows of length 1, or 0 with no known term. A sparse product treats each row alone."""
-        components = _tf_idf(counts, self.idf) @ self.axes.astype(np.float64)
-        length = np.sqrt(sum(column * column for column in components.T))
-        return components / np.maximum(length, 1e-12)[:, None]
+        directions = _unit(_tf_idf(counts, self.idf) @ self.axes.astype(np.float64))
+        return _unit(directions - self.centre) * directions.any(axis=1, keepdims=True)
 
 
 def fit_projection(counts: Counts, weights: Floats | float, seed: int) -> Projection:
@@ -47,10 +47,12 @@ def fit_projection(counts: Counts, weights: Floats | float, seed: int) -> Projec
     used_in = np.bincount(counts.indices, minlength=terms)
     idf = weights * (np.log((1 + rows) / (1 + used_in)) + 1)
     if not counts.nnz:
-        return Projection(idf, np.zeros((terms, 1), np.float32))
+        return Projection(idf, np.zeros((terms, 1), np.float32), np.zeros(1))
     size = min(COMPONENTS, rows, terms)
-    _, strengths, axes = randomized_svd(_tf_idf(counts, idf), size, n_iter=7, random_state=seed)
-    return Projection(idf, axes[strengths > 1e-6 * strengths[0]].T.astype(np.float32))
+    weighted = _tf_idf(counts, idf)
+    _, strengths, axes = randomized_svd(weighted, size, n_iter=7, random_state=seed)
+    axes = axes[strengths > 1e-6 * strengths[0]].T.astype(np.float32)
+    return Projection(idf, axes, _unit(weighted @ axes).mean(axis=0))
 
 
 def term_columns(numbers: Floats) -> Bools:
@@ -98,6 +100,11 @@ def _terms(text: str) -> list[str]:
     """Words, and pairs of characters in scripts that have no spaces."""
     folded = unicodedata.normalize("NFKC", text[:MAX_CHARACTERS]).casefold()
     return _WORD.findall(folded) + ([] if folded.isascii() else _PAIR.findall(folded))
+
+
+def _unit(rows: Floats) -> Floats:
+    lengths = np.sqrt(sum(column * column for column in rows.T))  # one order for any batch
+    return rows / np.maximum(lengths, 1e-6)[:, None]
 
 
 def _tf_idf(counts: Counts, idf: Floats) -> Counts:

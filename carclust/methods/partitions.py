@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -68,3 +69,31 @@ def principal_axes(x: Floats, count: int) -> Floats:
     if x.shape[1] > len(x):
         return np.linalg.svd(centred, full_matrices=False)[2][:count].T
     return np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]
+
+
+def one_hot(labels: Ints) -> Any:
+    """A SciPy CSR array, [rows, clusters]."""
+    from scipy.sparse import csr_array
+
+    starts = np.arange(len(labels) + 1, dtype=np.int32)
+    return csr_array((np.ones(len(labels), np.float32), labels.astype(np.int32), starts))
+
+
+def distinct_rows(x: Floats) -> tuple[Ints, Ints]:
+    """The first row of each set of equal rows, and the set that each row is in."""
+    cells = np.ascontiguousarray(x + 0.0)  # adding zero turns -0.0 into 0.0
+    whole_rows = cells.view(f"V{cells.itemsize * cells.shape[1]}").ravel()
+    return np.unique(whole_rows, return_index=True, return_inverse=True)[1:]
+
+
+def without_empty_clusters(x: Floats, labels: Ints, k: int) -> Ints:
+    """Fill each empty cluster with the far side of the cluster whose rows are most spread."""
+    labels = labels.copy()
+    for empty in np.flatnonzero(np.bincount(labels, minlength=k) == 0):
+        offsets = x - cluster_means(x.astype(np.float64), labels, k)[labels]
+        errors = np.einsum("ij,ij->i", offsets, offsets)
+        widest = np.flatnonzero(labels == np.bincount(labels, errors).argmax())
+        far_side = offsets[widest] @ offsets[widest[errors[widest].argmax()]] > 0
+        if not far_side.all():
+            labels[widest[far_side]] = empty
+    return labels
