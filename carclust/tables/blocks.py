@@ -3,11 +3,19 @@
 import re
 from collections.abc import Iterator
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from carclust.errors import InputError
 from carclust.tables.limits import MAX_ROW_BYTES
 from carclust.tables.text import Text
 
 _LOOKAHEAD_BYTES = 1 << 18  # also the least size of a last block, so that a footer is all in it
+_FEWEST_TELLING_COLUMNS = 5  # with fewer, a list on two lines can pass for rows
+_UNCLOSED = (
+    'a cell opens with a quote (") that is not closed, so it would swallow what follows. '
+    "Close the quote or remove it."
+)
 
 
 def row_blocks(text: Text, delimiter: str, start: int, size: int) -> Iterator[tuple[int, bytes]]:
@@ -32,6 +40,24 @@ def row_blocks(text: Text, delimiter: str, start: int, size: int) -> Iterator[tu
             wanted = reached + MAX_ROW_BYTES + 1
 
 
+def refuse_swallowed_rows(
+    table: str, cells: pa.RecordBatch, delimiter: str, rows_before: int
+) -> None:
+    """Refuse a cell made of whole rows, which lay between two stray quotes of one column."""
+    if cells.num_columns < _FEWEST_TELLING_COLUMNS:
+        return
+    for name, column in zip(cells.schema.names, cells.columns, strict=True):
+        if b"\n" not in column.buffers()[2].to_pybytes():
+            continue
+        breaks, delimiters = (pc.count_substring(column, mark) for mark in ("\n", delimiter))
+        whole_rows = pc.equal(delimiters, pc.multiply(breaks, cells.num_columns - 1))
+        prose = pc.match_substring(column, f"{delimiter} ")
+        swallowed = pc.and_not(pc.and_(whole_rows, pc.greater(breaks, 0)), prose)
+        if swallowed.true_count:
+            row = rows_before + pc.index(swallowed, True).as_py() + 1
+            raise InputError(f"{table}, row {row}, column {name!r}: {_UNCLOSED}")
+
+
 class _Cutter:
     """Follows quoting as the parsers do: a quote is special only where it starts a cell."""
 
@@ -41,7 +67,7 @@ class _Cutter:
             [
                 rb'(?<=[^%b])"' % edge,  # inside a cell, as in 15.6"
                 rb'"[^"]*+(?:""[^"]*+)*+"(?= *+[%b])' % edge,  # around a cell
-                rb'"[^"\r\n]*+(?:""[^"\r\n]*+)*+"(?=[^"])',  # around the start of a one-line cell
+                rb'"[^"\r\n]*+(?:""[^"\r\n]*+)*+(?<![%b])"(?=[^"])' % edge,  # as in "Big" car
             ]
         )
         self._closed = re.compile(rb'[^"]*+(?:(?:%b)[^"]*+)*+' % quote)
@@ -71,10 +97,7 @@ def _filled(pending: bytes, pieces: Iterator[bytes], size: int) -> tuple[bytes, 
 def _endless_row(text: Text, offset: int, at_quote: bool) -> InputError:
     place = f"{text.name}, line {text.line_at(offset)}"
     if at_quote:
-        return InputError(
-            f'{place}: a cell opens with a quote (") that is not closed, so it would swallow the '
-            "rows after it. Close the quote or remove it."
-        )
+        return InputError(f"{place}: {_UNCLOSED}")
     return InputError(
         f"{place}: the row is longer than the limit of {MAX_ROW_BYTES:,} bytes. "
         "Check that the file is a table with one row on each line."

@@ -13,8 +13,8 @@ _TOTAL = re.compile(
     r"((grand|sub) ?)?totals?|sum|average|mean|summe|gesamt|totaal|totale|合计|总计", re.IGNORECASE
 )
 _REMARK = re.compile(
-    r"#\s|[*©\x1a]|\(?\d[\d,]* (rows?|records?)\b|(数据)?来源|备?注[:：]|[^\W\d][\w ]*:\s"
-    r"|(sources?|notes?|generated|exported|printed|copyright|end of|page \d)\b",
+    r"#\s|```|[-=_]{3}|[*©\x1a]|\(?\d[\d,]* (rows?|records?)\b|(数据)?来源|备?注[:：]"
+    r"|[^\W\d][\w ]*:\s|(generated|exported|printed|copyright|end of|page \d)\b",
     re.IGNORECASE,
 )
 _AMOUNT = re.compile(r"\W*\d[\d\W]*")

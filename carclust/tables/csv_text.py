@@ -1,10 +1,13 @@
 """Batches of cells as CSV text. Whole buffers are tested first, so plain columns cost little."""
 
 import json
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow.csv import WriteOptions, write_csv
 
 _CALL = r"[\pL\d_]\(|^[-+\s]*\("
 _REFERENCE = r"[!|]|(^|[^\pL\d.,])\$?[A-Za-z]{1,3}\$?\d+\b"
@@ -13,13 +16,48 @@ _FORMULA_STARTS = b"=@+-\t\r"
 _STARTS_FORMULA = np.isin(np.arange(256), list(_FORMULA_STARTS))
 
 
+class _Fields(NamedTuple):
+    cells: pa.Array
+    has_quotes: bool
+
+
 def csv_lines(columns: list[pa.Array], delimiter: str) -> pa.Buffer:
     """One line for each row, with quotes only where a cell needs them."""
+    if not len(columns[0]):
+        return pa.py_buffer(b"")
     fields = [_fields(column, delimiter) for column in columns]
     if len(fields) == 1:  # an empty line would not be read as a row
-        fields[0] = pc.if_else(pc.equal(fields[0], ""), '""', fields[0])
-    fields[-1] = pc.binary_join_element_wise(fields[-1], "\n", "")
-    return _contents(pc.binary_join_element_wise(*fields, delimiter))
+        cells = fields[0].cells
+        fields[0] = _Fields(pc.if_else(pc.equal(cells, ""), '""', cells), has_quotes=True)
+    parts = []
+    for has_quotes, run in groupby(fields, key=lambda column: column.has_quotes):
+        texts = [column.cells for column in run]
+        if has_quotes:
+            parts += [part for text in texts for part in (text, delimiter)]
+        else:
+            parts.append(_joined(texts, delimiter))
+    lines = pc.binary_join_element_wise(*parts, "")
+    return _ending_in("\n", lines)
+
+
+def _joined(columns: list[pa.Array], delimiter: str) -> pa.Array:
+    """Each row's cells, a delimiter after each. Arrow's writer is the fastest way to join them."""
+    sink = pa.BufferOutputStream()
+    options = WriteOptions(include_header=False, delimiter=delimiter, quoting_style="none")
+    write_csv(pa.record_batch(columns, [""] * len(columns)), sink, options)
+    offsets = np.arange(len(columns[0]) + 1, dtype=np.int32) * len(columns)
+    for column in columns:
+        offsets += _offsets(column)
+    offsets -= offsets[0]
+    lines = pa.StringArray.from_buffers(len(columns[0]), pa.py_buffer(offsets), sink.getvalue())
+    _ending_in(delimiter, lines)
+    return lines
+
+
+def _ending_in(mark: str, lines: pa.Array) -> pa.Buffer:
+    """Overwrite the last byte of each line, and return all the bytes."""
+    np.frombuffer(lines.buffers()[2], np.uint8)[_offsets(lines)[1:] - 1] = ord(mark)
+    return _contents(lines)
 
 
 def as_text(column: pa.Array) -> pa.Array:
@@ -43,18 +81,19 @@ def _spelled(value: object) -> str | None:
     return None if value is None else str(value)
 
 
-def _fields(column: pa.Array, delimiter: str) -> pa.Array:
+def _fields(column: pa.Array, delimiter: str) -> _Fields:
     if pa.types.is_dictionary(column.type):
-        return as_text(_fields(column.dictionary, delimiter).take(column.indices))
+        levels, has_quotes = _fields(column.dictionary, delimiter)
+        return _Fields(as_text(levels.take(column.indices)), has_quotes)
     cells = as_text(column)
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-        return cells
+        return _Fields(cells, has_quotes=False)
     contents = _contents(cells).to_pybytes()
     if any(byte in contents for byte in _FORMULA_STARTS):
         cells = _guarded(cells)
     if special := [mark for mark in f'{delimiter}"\r\n' if ord(mark) in contents]:
         cells = _quoted(cells, special)
-    return cells
+    return _Fields(cells, has_quotes=bool(special))
 
 
 def _guarded(cells: pa.Array) -> pa.Array:

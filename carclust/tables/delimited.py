@@ -1,7 +1,6 @@
 """A CSV or TSV file as a table of strings."""
 
 import csv
-import io
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 
@@ -13,13 +12,14 @@ from carclust.errors import InputError
 from carclust.observer import Observer
 from carclust.settings import Reading
 from carclust.tables import clutter, limits
-from carclust.tables.blocks import row_blocks
+from carclust.tables.blocks import refuse_swallowed_rows, row_blocks
 from carclust.tables.dialect import named_delimiter, sniff_delimiter, split_declaration
 from carclust.tables.outline import Outline, Row, filled, find_outline
 from carclust.tables.table import Batch
 from carclust.tables.text import PIECE_BYTES, Text
 
 _HEAD_ROWS = 1000
+_NOT_CONTROL = bytes([*b"\t\n\r\x1f", *range(32, 256)])
 
 
 class DelimitedTable:
@@ -37,7 +37,7 @@ class DelimitedTable:
         self._outline = find_outline(self.name, rows, reading.header, expected, whole)
         self.columns = self._outline.names
         limits.check_width(self.name, self._outline.cells_in_a_row)
-        first_row = self._outline.titles + (self._outline.header is not None)
+        first_row = self._outline.first_row
         if whole and first_row == len(rows) and not expected:
             raise InputError(
                 f"{self.name} has a header but no rows. Give a table with rows under its header."
@@ -54,6 +54,8 @@ class DelimitedTable:
             assert block
             batch = self._parse_regular(block[1]) or self._parse_ragged(*block)
             batch = self._without_clutter(batch, is_last=following is None)
+            if b'"' in block[1]:
+                refuse_swallowed_rows(self.name, batch.cells, self._delimiter, rows)
             limits.check_cell_sizes(self.name, batch.cells, rows)
             rows += batch.cells.num_rows
             if batch.cells.num_rows:
@@ -139,7 +141,7 @@ class DelimitedTable:
             raise InputError(
                 f"{self.name}, line {self._text.line_at(offset)}: the row has {len(row)} cells, "
                 f"but the table has {len(span)} columns. Put quotes around a cell that holds "
-                f"{self._delimiter!r}, or give every column a name in the header."
+                f"{self._delimiter!r}, name every column in the header, or set --delimiter."
             )
 
     def _without_clutter(self, batch: Batch, is_last: bool) -> Batch:
@@ -167,10 +169,10 @@ class DelimitedTable:
 def _find_delimiter(text: Text, reading: Reading) -> tuple[str, int]:
     """The delimiter, and the offset past any line that declares it."""
     piece = next(text.pieces())
-    if b"\0" in piece:
+    if 20 * len(piece.translate(None, _NOT_CONTROL)) > len(piece):
         raise text.not_a_table()
     declared, head = split_declaration(piece.decode(errors="replace"))
-    start = len(io.StringIO(piece[:64].decode("latin-1"), newline="").readline()) if declared else 0
+    start = len(piece.splitlines(keepends=True)[0]) if declared else 0
     if not head.strip():
         raise _empty(text.name)
     if reading.delimiter is not None:
@@ -183,6 +185,10 @@ def _describe(
 ) -> None:
     if outline.titles:
         observer.note(f"Skipped {_lines(outline.titles, rows[0])} above the table in {name}.")
+    if outline.first_row == outline.titles + 2:
+        observer.warn(f"Skipped {_lines(1, rows[outline.titles + 1])} of units in {name}.")
+    if len(outline.names) == 1 and announce:
+        observer.note(f"{name} has one column. If it should have more, set --delimiter.")
     if outline.header is None and announce:
         observer.note(
             f"{name} has no header, so its columns are column_1 to column_{len(outline.names)} "

@@ -7,11 +7,13 @@ from collections.abc import Sequence
 
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060\u00ad]")
 
+_WORD_BREAK = re.compile(r"(?<=[^\d_ ])[ _](?=[^_ ])|(?<=\d)[ _](?=[^\d_ ])")  # 1_11 is not 11_1
+
 
 def header_key(name: str) -> str:
-    """Fold away letter case, padding, Unicode form and the amount of inner whitespace."""
+    """Fold away case, padding, Unicode form and word breaks: `Car Name` matches `car_name`."""
     folded = unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).casefold()
-    return " ".join(folded.split())
+    return _WORD_BREAK.sub("", " ".join(folded.split()))
 
 
 def distinct_names(cells: Sequence[str]) -> list[str]:

@@ -1,7 +1,5 @@
 """The largest table that carclust reads, and the size of its batches."""
 
-from collections.abc import Sequence
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,9 +15,9 @@ def batch_bytes(columns: int) -> int:
     return min(max(240_000 * columns, 2_000_000), 24_000_000)
 
 
-def batch_rows(columns: int) -> int:
+def batch_rows(columns: int, row_bytes: int) -> int:
     """Rows in a batch of a typed table."""
-    return min(50_000, 5_000_000 // columns)
+    return max(min(50_000, 5_000_000 // columns, 50_000_000 // (row_bytes + 1)), 1)
 
 
 def check_width(table: str, columns: int) -> None:
@@ -33,8 +31,7 @@ def check_width(table: str, columns: int) -> None:
 
 def check_cell_sizes(table: str, cells: pa.RecordBatch, rows_before: int) -> None:
     """Refuse a batch that holds an oversized cell."""
-    names: Sequence[str] = cells.schema.names
-    for name, column in zip(names, cells.columns, strict=True):
+    for name, column in zip(cells.schema.names, cells.columns, strict=True):
         if column.type == pa.string() and column.get_total_buffer_size() > MAX_CELL_BYTES:
             sizes = pc.binary_length(column)
             if (largest := pc.max(sizes).as_py() or 0) > MAX_CELL_BYTES:

@@ -23,6 +23,7 @@ class Outline:
     """The table's place among the rows and cells of a file."""
 
     titles: int  # rows above the table
+    first_row: int  # past the titles, the header and any row of units
     header: Row | None  # as typed, cut to `span`
     names: list[str]
     span: range  # the cells of a row that are columns; those beside them are empty padding
@@ -40,7 +41,9 @@ def find_outline(
 ) -> Outline:
     """Outline a table from its first non-blank `rows`, which are all of them if `whole`."""
     start, has_header = _find_start(rows, header, expected)
-    body = rows[start + has_header :] or [rows[start]]
+    first_row = start + has_header
+    first_row += has_header and _starts_with_units(rows[first_row:])
+    body = rows[first_row:] or [rows[start]]
     cells_in_a_row = Counter(map(len, body)).most_common(1)[0][0]
     if has_header:
         span = _used_span([rows[start], *(row[: len(rows[start])] for row in body)])
@@ -52,6 +55,7 @@ def find_outline(
         names = _names_without_header(name, len(span), header, expected)
     return Outline(
         titles=start,
+        first_row=first_row,
         header=rows[start][span.start : span.stop] if has_header else None,
         names=names,
         span=span,
@@ -112,14 +116,39 @@ def _reads_as_header(row: Row, below: list[Row]) -> bool:
     for position, cell in enumerate(cells):
         if _NO_VALUE.fullmatch(cell) or (numbered and cell.isdecimal()):
             continue
-        column = [other[position].strip() for other in below if position < len(other)]
-        values = [value for value in column if not _NO_VALUE.fullmatch(value)]
-        numeric = 2 * sum(1 for value in values if _NUMBER.match(value)) >= len(values)
+        values = _values(below, position)
+        numeric = _are_numbers(values)
         if cell in values or (numeric and _NUMBER.match(cell)):
             votes -= 1
         elif numeric and values:
             votes += 1
     return votes >= 0
+
+
+def _starts_with_units(rows: list[Row]) -> bool:
+    """Whether the first row has short signs such as `mm` or `$` above numbers, and nothing else."""
+    cells = [cell.strip() for cell in rows[0][:_JUDGED_COLUMNS]] if rows else []
+    if any(map(_NUMBER.match, cells)):
+        return False
+    above_numbers = []
+    for position, cell in enumerate(cells):
+        values = _values(rows[1:_JUDGED_ROWS], position)
+        if values and _are_numbers(values) and cell not in values and len(cell) <= 12:
+            above_numbers.append(cell)
+        elif cell.casefold() not in ("", "-", "unit", "units"):
+            return False
+    signs = [cell for cell in above_numbers if cell]
+    has_a_unit = any(cell in "$€£¥%" or not _NO_VALUE.fullmatch(cell) for cell in signs)
+    return has_a_unit and len(set(signs)) > 1 and 2 * len(signs) > len(above_numbers)
+
+
+def _values(rows: list[Row], position: int) -> list[str]:
+    cells = (row[position].strip() for row in rows if position < len(row))
+    return [cell for cell in cells if not _NO_VALUE.fullmatch(cell)]
+
+
+def _are_numbers(values: list[str]) -> bool:
+    return 2 * sum(1 for value in values if _NUMBER.match(value)) >= len(values)
 
 
 def _is_series(cells: list[str]) -> bool:

@@ -69,7 +69,8 @@ def _is_same_file(output: Path, source: str | Path) -> bool:
     with suppress(OSError, ValueError):  # a file that does not exist is no other file
         piped = str(source) == STANDARD_STREAM
         read = os.fstat(sys.stdin.fileno()) if piped else Path(source).stat()
-        return output.is_file() and os.path.samestat(output.stat(), read)
+        target = output.resolve()
+        return target.is_file() and os.path.samestat(target.stat(), read)
     return False
 
 

@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from carclust.files import writing
 from carclust.observer import Observer
 from carclust.settings import Reading
 from carclust.tables.delimited import DelimitedTable
+from carclust.tables.scratch import scratch_file
 from carclust.tables.table import Table
 from carclust.tables.text import Text, reading_file
 from carclust.tables.typed import PARQUET_MAGIC, FrameTable, ParquetTable
@@ -47,7 +47,7 @@ def open_table(
             yield ParquetTable(path, name, may_be_empty=bool(expected))
             return
         if magic in WORKBOOK_MAGIC:
-            workbook, path = path, _scratch_file(scratch)
+            workbook, path = path, scratch.enter_context(scratch_file())
             with writing(path):
                 export_sheet(workbook, name, reading.sheet, path, observer)
             reading = replace(reading, encoding="utf-8", delimiter=",")
@@ -67,11 +67,7 @@ def _rereadable(path: Path, name: str, scratch: ExitStack) -> Path:
         return path
     else:
         stream = scratch.enter_context(path.open("rb"))
-    copy = _scratch_file(scratch)
+    copy = scratch.enter_context(scratch_file())
     with writing(copy), copy.open("wb") as file:
         shutil.copyfileobj(stream, file)
     return copy
-
-
-def _scratch_file(scratch: ExitStack) -> Path:
-    return Path(scratch.enter_context(tempfile.TemporaryDirectory(prefix="carclust-")), "table")

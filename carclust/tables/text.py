@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from carclust.observer import Observer
 
 GZIP_MAGIC = b"\x1f\x8b"
 PIECE_BYTES = 1 << 20
-_EVIDENCE_BYTES = 1 << 16
+_CONTEXT_BYTES = 8000  # of the ASCII before the first bytes that tell encodings apart
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
 
 
@@ -98,7 +99,9 @@ class Text:
     def _detect(self, piece: bytes) -> str:
         from charset_normalizer import from_bytes
 
-        match = from_bytes(_evidence(piece), cp_isolation=_ENCODINGS, threshold=1.0).best()
+        telling = re.search(rb"[^\x01-\x7f]", piece)
+        start = max(telling.start() - _CONTEXT_BYTES, 0) // 2 * 2 if telling else 0
+        match = from_bytes(piece[start:], steps=64, chunk_size=64, cp_isolation=_ENCODINGS).best()
         if match is None:
             raise self.not_a_table()
         encoding = _codec_name(match.encoding)
@@ -110,14 +113,6 @@ class Text:
         with self._path.open("rb") as file:
             zipped = file.read(2) == GZIP_MAGIC
         return gzip.open(self._path) if zipped else self._path.open("rb")
-
-
-def _evidence(piece: bytes) -> bytes:
-    """The part of `piece` that says most about its encoding: the lines that are not ASCII."""
-    if b"\0" in piece:  # UTF-16, whose lines cannot be told apart yet
-        return piece
-    lines = b"\n".join(line for line in piece.splitlines() if not line.isascii())
-    return lines[: lines.find(b"\n", _EVIDENCE_BYTES) + 1 or None]
 
 
 def _codec_name(encoding: str) -> str:

@@ -34,8 +34,15 @@ class ParquetTable:
         """Every row in order, in batches of bounded size."""
         import pyarrow.parquet as pq
 
-        size = limits.batch_rows(len(self.columns))
-        with self._reading(), pq.ParquetFile(self._path, pre_buffer=False) as file:
+        with (
+            self._reading(),
+            pq.ParquetFile(self._path, pre_buffer=False, buffer_size=1 << 14) as file,
+        ):
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            row_bytes = sum(group.total_byte_size for group in groups) // (
+                file.metadata.num_rows + 1
+            )
+            size = limits.batch_rows(len(self.columns), row_bytes)
             stored = file.iter_batches(size, use_threads=False)
             yield from _batches(self.name, self.columns, (b.select(self._kept) for b in stored))
 
@@ -62,7 +69,7 @@ class FrameTable:
 
     def batches(self) -> Iterator[Batch]:
         """Every row in order, in batches of bounded size."""
-        size = limits.batch_rows(len(self.columns))
+        size = limits.batch_rows(len(self.columns), self._cells.nbytes // (len(self._cells) + 1))
         parts = (self._cells.slice(start, size) for start in range(0, len(self._cells), size))
         whole_parts = (batch for part in parts for batch in part.combine_chunks().to_batches())
         return _batches(self.name, self.columns, whole_parts)

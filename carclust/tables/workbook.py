@@ -2,6 +2,8 @@
 
 import csv
 import datetime
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +29,7 @@ def export_sheet(
         ) from error
     with target.open("w", encoding="utf-8", newline="") as file:
         if sheet is not None:
-            csv.writer(file).writerows(map(cell_text, row) for row in sheet.iter_rows())
+            csv.writer(file).writerows(_rows(sheet))
 
 
 def cell_text(value: object) -> str:
@@ -37,6 +39,22 @@ def cell_text(value: object) -> str:
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return str(value)
+
+
+def _rows(sheet: Any) -> Iterator[list[str]]:
+    """A cell merged down over several rows, such as their brand, belongs to each of them."""
+    first_column = sheet.start[1]
+    from_above = defaultdict(list)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
+        if left == right and 0 <= left - first_column < sheet.width:
+            for number in range(top + 1, min(bottom, sheet.end[0]) + 1):
+                from_above[number].append(left - first_column)
+    above = [""] * sheet.width
+    for number, values in enumerate(sheet.iter_rows()):
+        row = [cell_text(value) for value in values]
+        for position in from_above.get(number, ()):
+            row[position] = above[position]
+        yield (above := row)
 
 
 def _choose_sheet(workbook: Any, name: str, wanted: str | None, observer: Observer) -> Any:
@@ -51,7 +69,8 @@ def _choose_sheet(workbook: Any, name: str, wanted: str | None, observer: Observ
             f"{name} has no sheet {wanted!r}.{suggest(wanted, known)} "
             f"Its sheets are {', '.join(map(repr, known))}."
         )
-    sheets = [sheet for sheet in map(workbook.get_sheet_by_name, names) if sheet.height]
+    loaded = (workbook.get_sheet_by_name(title, load_merged_cells=True) for title in names)
+    sheets = [sheet for sheet in loaded if sheet.height]
     largest = max(sheets, key=lambda sheet: sheet.height * sheet.width, default=None)
     if largest is not None and len(sheets) > 1:
         observer.warn(

@@ -1,7 +1,6 @@
 """Writing batches of cells as an xlsx workbook."""
 
 import math
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from carclust.errors import InputError
 from carclust.tables.csv_text import as_text
+from carclust.tables.scratch import scratch_file
 
 MAX_ROWS = 1_048_575  # under the header
 MAX_COLUMNS = 16_384
@@ -65,8 +65,8 @@ class XlsxOutput:
 @contextmanager
 def xlsx_output(draft: Path, path: Path) -> Iterator[XlsxOutput]:
     """Write a workbook of one sheet to `draft`; messages call it `path`."""
-    with tempfile.TemporaryDirectory(prefix="carclust-") as scratch:
-        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+    with scratch_file() as scratch:
+        options = {"constant_memory": True, "tmpdir": scratch.parent, "use_zip64": True}
         workbook = xlsxwriter.Workbook(draft, options)
         sheet = workbook.add_worksheet()
         sheet.freeze_panes(1, 0)
