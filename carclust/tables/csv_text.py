@@ -66,11 +66,17 @@ def as_text(column: pa.Array) -> pa.Array:
         column = pc.if_else(pc.is_nan(column), None, column)
     elif pa.types.is_timestamp(column.type):
         column = pc.replace_substring_regex(column.cast(pa.string()), r"\.0+($|Z|[-+])", r"\1")
+    elif pa.types.is_duration(column.type):  # a cast would give a count with no unit
+        column = _spelled_out(column)
     try:
         text = column.cast(pa.string())
     except pa.ArrowException:
-        text = pa.array([_spelled(value) for value in column.to_pylist()], pa.string())
+        text = _spelled_out(column)
     return text.fill_null("") if text.null_count else text
+
+
+def _spelled_out(column: pa.Array) -> pa.Array:
+    return pa.array([_spelled(value) for value in column.to_pylist()], pa.string())
 
 
 def _spelled(value: object) -> str | None:

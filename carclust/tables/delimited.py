@@ -13,13 +13,12 @@ from carclust.observer import Observer
 from carclust.settings import Reading
 from carclust.tables import clutter, limits
 from carclust.tables.blocks import refuse_swallowed_rows, row_blocks
-from carclust.tables.dialect import named_delimiter, sniff_delimiter, split_declaration
+from carclust.tables.dialect import find_dialect
 from carclust.tables.outline import Outline, Row, filled, find_outline
 from carclust.tables.table import Batch
 from carclust.tables.text import PIECE_BYTES, Text
 
 _HEAD_ROWS = 1000
-_NOT_CONTROL = bytes([*b"\t\n\r\x1f", *range(32, 256)])
 
 
 class DelimitedTable:
@@ -32,7 +31,7 @@ class DelimitedTable:
         self._text = text
         self._observer = observer
         self._warned: set[str] = set()
-        self._delimiter, start = _find_delimiter(text, reading)
+        self._delimiter, self._spaced, start = find_dialect(text, reading.delimiter)
         rows, starts, whole = self._head(start)
         self._outline = find_outline(self.name, rows, reading.header, expected, whole)
         self.columns = self._outline.names
@@ -74,7 +73,7 @@ class DelimitedTable:
                 if len(rows) == _HEAD_ROWS or (len(rows) > 20 and end > PIECE_BYTES):
                     return rows, starts, False
         if not rows:
-            raise _empty(self.name)
+            raise self._text.empty()
         return rows, starts, True
 
     def _rows(self, offset: int, block: bytes) -> Iterator[tuple[Row, int]]:
@@ -91,11 +90,13 @@ class DelimitedTable:
                 yield decoded
 
         csv.field_size_limit(max(csv.field_size_limit(), len(block)))
-        for row in csv.reader(lines(), delimiter=self._delimiter):
+        for row in csv.reader(lines(), delimiter=self._delimiter, skipinitialspace=self._spaced):
             yield row, offset
 
     def _parse_regular(self, block: bytes) -> Batch | None:
         """Parse a block whose rows all have the usual cells, or return None."""
+        if self._spaced:
+            return None
         span = self._outline.span
         names = [str(position) for position in range(self._outline.cells_in_a_row)]
         try:
@@ -166,25 +167,12 @@ class DelimitedTable:
             self._observer.warn(message)
 
 
-def _find_delimiter(text: Text, reading: Reading) -> tuple[str, int]:
-    """The delimiter, and the offset past any line that declares it."""
-    piece = next(text.pieces())
-    if 20 * len(piece.translate(None, _NOT_CONTROL)) > len(piece):
-        raise text.not_a_table()
-    declared, head = split_declaration(piece.decode(errors="replace"))
-    start = len(piece.splitlines(keepends=True)[0]) if declared else 0
-    if not head.strip():
-        raise _empty(text.name)
-    if reading.delimiter is not None:
-        return named_delimiter(reading.delimiter), start
-    return declared or sniff_delimiter(head, text.name), start
-
-
 def _describe(
     name: str, outline: Outline, rows: list[Row], observer: Observer, announce: bool
 ) -> None:
     if outline.titles:
-        observer.note(f"Skipped {_lines(outline.titles, rows[0])} above the table in {name}.")
+        tell = observer.note if outline.header else observer.warn  # it might be a sparse row
+        tell(f"Skipped {_lines(outline.titles, rows[0])} above the table in {name}.")
     if outline.first_row == outline.titles + 2:
         observer.warn(f"Skipped {_lines(1, rows[outline.titles + 1])} of units in {name}.")
     if len(outline.names) == 1 and announce:
@@ -199,7 +187,3 @@ def _describe(
 def _lines(count: int, first: Row) -> str:
     excerpt = " ".join(" ".join(first).split())[:60]
     return f"1 line ({excerpt!r})" if count == 1 else f"{count} lines (from {excerpt!r})"
-
-
-def _empty(name: str) -> InputError:
-    return InputError(f"{name} is empty. Give a table with a header and rows.")

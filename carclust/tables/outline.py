@@ -15,6 +15,7 @@ _TOP_ROWS = 50  # how far down a header may stand
 _JUDGED_COLUMNS = 200
 _JUDGED_ROWS = 200
 _NUMBER = re.compile(r"\W{0,3}(?:[A-Z]{3} )?\d")  # starts as a quantity, price or date does
+_PLAIN_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _NO_VALUE = re.compile(r"\W*|n/?a|nan|null|none|-\S+", re.IGNORECASE)
 
 
@@ -116,13 +117,26 @@ def _reads_as_header(row: Row, below: list[Row]) -> bool:
     for position, cell in enumerate(cells):
         if _NO_VALUE.fullmatch(cell) or (numbered and cell.isdecimal()):
             continue
-        values = _values(below, position)
-        numeric = _are_numbers(values)
-        if cell in values or (numeric and _NUMBER.match(cell)):
-            votes -= 1
-        elif numeric and values:
-            votes += 1
+        votes += _vote(cell, _values(below, position))
     return votes >= 0
+
+
+def _vote(cell: str, values: list[str]) -> int:
+    """1 if the cell seems to name these values, -1 if it seems one of them, and otherwise 0."""
+    if cell in values:
+        return -1
+    if not _are_numbers(values):
+        return 0
+    if not _NUMBER.match(cell):
+        return 1 if values else 0
+    if values and all(map(_PLAIN_NUMBER.fullmatch, values)):
+        if not _PLAIN_NUMBER.fullmatch(cell):  # such as 4G or 1x28
+            return 1
+        numbers = [float(value) for value in values]
+        reach = 20 * (max(numbers) - min(numbers))
+        if len(numbers) >= 10 and 0 < reach < abs(float(cell) - numbers[0]):  # such as a wavelength
+            return 0
+    return -1
 
 
 def _starts_with_units(rows: list[Row]) -> bool:

@@ -67,6 +67,10 @@ class Text:
             "Name its encoding with --encoding, or save it again as UTF-8."
         )
 
+    def empty(self) -> InputError:
+        """The error for a file with nothing in it."""
+        return InputError(f"{self.name} is empty. Give a table with a header and rows.")
+
     def not_a_table(self) -> InputError:
         """The error for a binary file."""
         return InputError(

@@ -50,7 +50,7 @@ class ParquetTable:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, UnicodeError) as error:
             raise InputError(
                 f"{self.name} is a Parquet file that is cut short or damaged "
                 f"({str(error).strip()}). Copy or write it again."
@@ -78,6 +78,7 @@ class FrameTable:
 def _batches(table: str, names: list[str], stored: Iterable[pa.RecordBatch]) -> Iterator[Batch]:
     rows = 0
     for batch in stored:
+        batch.validate(full=True)
         cells = pa.record_batch([_plain(column) for column in batch.columns], names)
         limits.check_cell_sizes(table, cells, rows)
         rows += cells.num_rows
@@ -97,12 +98,12 @@ def _to_arrow(column: pd.Series) -> pa.Array:
     """Keep a column's type, or write its cells as text where it has no single plain one."""
     try:
         array = pa.array(column, from_pandas=True)
-        if not isinstance(array.type, pa.BaseExtensionType):
+        if not isinstance(getattr(array.type, "value_type", array.type), pa.BaseExtensionType):
             return array
-    except (pa.ArrowException, OverflowError, TypeError):
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
         pass
-    cells = zip(column, column.isna(), strict=True)
-    return pa.array([None if absent else cell_text(cell) for cell, absent in cells], pa.string())
+    texts = [cell_text(cell).encode(errors="replace") for cell in column]
+    return pa.array(texts, pa.string(), mask=column.isna().to_numpy())
 
 
 def _label_text(label: object) -> str:

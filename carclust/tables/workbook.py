@@ -27,9 +27,9 @@ def export_sheet(
             f"{name} is not a workbook that can be read ({error}). If it is a zip archive, unpack "
             "it; otherwise save it again as xlsx or CSV, with no password."
         ) from error
-    with target.open("w", encoding="utf-8", newline="") as file:
+    with target.open("w", encoding="utf-8", newline="") as text:
         if sheet is not None:
-            csv.writer(file).writerows(_rows(sheet))
+            csv.writer(text).writerows(_rows(sheet))
 
 
 def cell_text(value: object) -> str:
