@@ -1,1 +1,46 @@
-"""Turn a product table into named segments."""
+"""Turn a product table into named segments.
+
+The stages are functions with the command line's options as keywords, and `Clusterer` is a
+scikit-learn style estimator. Each is imported when first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from carclust.errors import CarclustError, InputError, QualityError, UsageError
+from carclust.observer import Observer
+
+if TYPE_CHECKING:
+    from carclust.pipeline.clusterer import Clusterer
+    from carclust.pipeline.evaluate import evaluate
+    from carclust.pipeline.predict import predict
+    from carclust.pipeline.run import run
+    from carclust.pipeline.similar import similar
+    from carclust.pipeline.stages import preprocess, pretrain, train
+    from carclust.pipeline.update import update
+
+__all__ = [
+    "CarclustError",
+    "Clusterer",
+    "InputError",
+    "Observer",
+    "QualityError",
+    "UsageError",
+    "evaluate",
+    "predict",
+    "preprocess",
+    "pretrain",
+    "run",
+    "similar",
+    "train",
+    "update",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("carclust")
+    if name not in __all__:
+        raise AttributeError(f"module 'carclust' has no attribute {name!r}")
+    module = "stages" if name in ("preprocess", "pretrain", "train") else name.lower()
+    return getattr(import_module(f"carclust.pipeline.{module}"), name)

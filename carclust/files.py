@@ -68,9 +68,9 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def _claim(draft: Path) -> FileLock:
+def _claim(draft: Path, wait: bool = True) -> FileLock:
     """The lock that a live writer holds on its draft. The system frees it if the writer dies."""
-    return FileLock(draft.with_name(draft.name + ".lock"), blocking=False)
+    return FileLock(draft.with_name(draft.name + ".lock"), blocking=wait)
 
 
 def _discard(draft: Path) -> None:
@@ -82,5 +82,5 @@ def _discard(draft: Path) -> None:
 def _remove_abandoned_drafts(folder: Path) -> None:
     for draft in {path.with_name(path.name.removesuffix(".lock")) for path in folder.glob(".car*")}:
         if _DRAFT.fullmatch(draft.name):
-            with suppress(Timeout, OSError), _claim(draft):
+            with suppress(Timeout, OSError), _claim(draft, wait=False):
                 _discard(draft)

@@ -123,7 +123,7 @@ class Training(Options, frozen=True, kw_only=True):
     gamma: Annotated[Positive | None, about("Weight of the clustering loss.", _DEC)] = None
     balance: Annotated[Amount, about("Beta, added to cluster sizes in the target.", _DEC)] = 0.0
     update_interval: Annotated[Count | None, about("Steps between new targets.", _DEC)] = None
-    tolerance: Annotated[Share | None, about("Stop when a step changes less.", _DEC)] = None
+    tolerance: Annotated[Share | None, about("Stop when less than this changes.", _DEC)] = None
 
     fuzzifier: Annotated[
         Annotated[float, Meta(gt=1, le=100)] | None, about("m: larger is softer.", _FUZZY)
@@ -165,6 +165,52 @@ class Compute(Options, frozen=True, kw_only=True):
         Annotated[int, Meta(ge=1, le=1024)] | None, about("Most threads to use.", "Compute")
     ] = None
 
+
+class Writing(Options, frozen=True, kw_only=True):
+    """What a file of labels holds."""
+
+    probabilities: Annotated[bool, about("Add a column for each segment.", "Output")] = False
+    embedding: Annotated[bool, about("Add the row's coordinates.", "Output")] = False
+    keep: Annotated[tuple[str, ...], about("Copy only these input columns.", "Output", "COL")] = ()
+    bom: Annotated[bool, about("Start CSV with the mark that Excel wants.", "Output")] = False
+
+
+class Limits(Options, frozen=True, kw_only=True):
+    """When new data is too different, or too broken, to be used."""
+
+    allow_drift: Annotated[bool, about("Carry on despite gross drift.", "Checks")] = False
+    fail_on_drift: Annotated[bool, about("Exit 4 on mild drift too.", "Checks")] = False
+    max_bad: Annotated[
+        str | float | None,
+        about("Exit 4 if more rows are unplaced or have unreadable cells.", "Checks", "5%"),
+    ] = None
+
+    @property
+    def max_bad_share(self) -> float:
+        """`max_bad`, which is a percentage or a share, as a share."""
+        text = "1" if self.max_bad is None else str(self.max_bad).strip()
+        match = re.fullmatch(r"(\d*\.?\d+(?:e-\d+)?)\s*(%?)", text)
+        if not match or (share := float(match[1]) / (100 if match[2] else 1)) > 1:
+            raise ValueError(f"max_bad is {text!r}; give a percentage such as 5%, or 0.05")
+        return share
+
+    def __post_init__(self) -> None:
+        _ = self.max_bad_share
+        if self.allow_drift and self.fail_on_drift:
+            raise ValueError("give --allow-drift or --fail-on-drift, not both")
+
+
+def fields_in(*panels: str) -> frozenset[str]:
+    """The Training fields that `--help` shows in these panels."""
+    hints = Training.__annotations__
+    return frozenset(
+        n for n, hint in hints.items() if hint.__metadata__[-1].extra["panel"] in panels
+    )
+
+
+PRETRAIN_FIELDS = fields_in(_NET, _PRE) | {"method"}
+TRAIN_FIELDS = fields_in("", _NET, _DEC, _FUZZY) - {"network", "layers", "code_size"}
+UPDATE_FIELDS = frozenset({"steps", "epochs", "batch_size", "learning_rate"})
 
 T = TypeVar("T", bound=msgspec.Struct)
 

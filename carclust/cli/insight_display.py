@@ -48,7 +48,7 @@ def show_segments(console: Console, segments: list[Segment], main_columns: list[
         console.width - min(_width("segment", names), _NAME_WIDTH) - len(str(len(segments))) - _GAP
     )
     room -= sum(_width(title, cells) for title, cells in sizes.items())
-    table = _table("#", "segment")
+    table = new_table("#", "segment")
     columns = list(sizes.items())
     for name in main_columns:
         title, cells = shorten(name, 24), [shorten(s.shown[name], 24) for s in segments]
@@ -68,7 +68,7 @@ def _width(title: str, cells: list[str]) -> int:
 
 
 def _typical_rows(segments: list[Segment]) -> Table:
-    table = _table()
+    table = new_table()
     for segment in segments:
         table.add_row(str(segment.cluster), Text("; ".join(segment.typical_rows)))
     return table
@@ -83,7 +83,7 @@ def _explained(evaluation: Evaluation) -> Text:
 
 
 def _stability(segments: list[Segment], stability: Stability) -> Table:
-    table = _table("#", "segment", "overlap", "")
+    table = new_table("#", "segment", "overlap", "")
     for segment, overlap in zip(segments, stability.segments, strict=True):
         name, shown = Text(shorten(segment.name, 200)), "" if overlap is None else percent(overlap)
         table.add_row(str(segment.cluster), name, shown, steadiness(overlap))
@@ -92,7 +92,7 @@ def _stability(segments: list[Segment], stability: Stability) -> Table:
 
 
 def _scores(evaluation: Evaluation) -> Table:
-    table = _table()
+    table = new_table()
     table.show_header = True
     table.add_column("score", no_wrap=True)
     table.add_column("model", justify="right", no_wrap=True)
@@ -103,7 +103,7 @@ def _scores(evaluation: Evaluation) -> Table:
     return table
 
 
-def _table(*titles: str) -> Table:
+def new_table(*titles: str) -> Table:
     table = Table(
         box=box.SIMPLE_HEAD,
         show_edge=False,

@@ -1,22 +1,36 @@
-"""Weights to and from MindSpore's `.ckpt` files."""
+"""Weights to and from the bytes of MindSpore's `.ckpt` files.
 
+MindSpore only reads and writes paths, and replaces files unsafely. So it works in a scratch
+folder, and the model folder handles the bytes like those of any other file.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
 
 from carclust.arrays import Arrays
-from carclust.nn.runtime import ms, session
-from carclust.settings import Compute
+from carclust.files import writing
+from carclust.nn.runtime import ms
 
 
-def save_checkpoint(weights: Arrays, path: Path, compute: Compute) -> None:
-    """Write a new file. MindSpore replaces files unsafely, so `path` must be in a fresh folder."""
-    with session(compute):
+def to_checkpoint(weights: Arrays) -> bytes:
+    """The checkpoint that holds these weights."""
+    with _scratch() as path:
         ms.save_checkpoint(
             [{"name": n, "data": ms.Tensor(a)} for n, a in weights.items()], str(path)
         )
-    path.chmod(path.parent.stat().st_mode & 0o666)  # MindSpore leaves it readable by its owner only
+        return path.read_bytes()
 
 
-def load_checkpoint(path: Path, compute: Compute) -> Arrays:
-    """Read a file whose hash has been checked: a malformed one can crash the process."""
-    with session(compute):
+def from_checkpoint(content: bytes) -> Arrays:
+    """Read a checkpoint whose hash has been checked: a malformed one can crash the process."""
+    with _scratch() as path:
+        path.write_bytes(content)
         return {name: p.asnumpy().copy() for name, p in ms.load_checkpoint(str(path)).items()}
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with writing(Path(gettempdir())), TemporaryDirectory(prefix="carclust-") as folder:
+        yield Path(folder, "weights.ckpt")

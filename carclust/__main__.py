@@ -1,0 +1,6 @@
+"""`python -m carclust`."""
+
+from carclust.cli.main import main
+
+if __name__ == "__main__":
+    main()

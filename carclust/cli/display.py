@@ -1,0 +1,93 @@
+"""The results of the fitting stages in the terminal. The user's text is never markup."""
+
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from rich.console import Console
+from rich.text import Text
+
+from carclust.cli.insight_display import new_table, show_segments
+from carclust.insight.evaluation import verdict
+from carclust.insight.wording import percent, shorten
+from carclust.methods.evidence import KEvidence
+
+if TYPE_CHECKING:
+    from carclust.pipeline.results import Preprocessed, Pretrained, Segmentation
+
+_COLUMNS_SHOWN = 200
+_EXPLAINED_SHOWN = 6
+_ROLE_STYLES = {"number": "green", "category": "cyan", "text": "magenta", "label": "yellow"}
+
+
+def show_plan(console: Console, result: "Preprocessed") -> None:
+    """Print each column's role, unit, missing count and reason."""
+    console.print(Text(f"{result.rows:,} rows, {result.features:,} features", "bold"))
+    table = new_table("column", "role", "unit", "missing", "reason")
+    for name, column in list(result.columns.items())[:_COLUMNS_SHOWN]:
+        weight = f" ×{column.weight:g}" if column.weight != 1 else ""
+        table.add_row(
+            Text(shorten(name, 40)),
+            Text(column.role + weight, _ROLE_STYLES.get(column.role, "dim")),
+            Text(shorten(column.unit, 20)),
+            f"{column.missing:,}" if column.missing else "",
+            Text(shorten(column.reason, 300)),
+        )
+    console.print(table)
+    if len(result.columns) > _COLUMNS_SHOWN:
+        console.print(f"{len(result.columns) - _COLUMNS_SHOWN:,} more columns are in --json.")
+    if result.sampled_rows < result.rows:
+        console.print(f"Missing cells are counted in a sample of {result.sampled_rows:,} rows.")
+
+
+def show_autoencoder(console: Console, result: "Pretrained") -> None:
+    """Print the encoder's widths and the last losses."""
+    if result.widths:
+        widths = "-".join(map(str, result.widths))
+        console.print(Text(f"Encoder {widths}, pretrained for {result.steps:,} steps", "bold"))
+        table = new_table("loss", "last value")
+        for name, loss in result.losses.items():
+            table.add_row(name, f"{loss:.4g}")
+        console.print(table)
+
+
+def show_segmentation(console: Console, result: "Segmentation") -> None:
+    """Print the choice of k, the segments, and what they explain."""
+    if result.k_evidence and result.changed is None:
+        _show_evidence(console, result.k_evidence)
+    counted = f"{result.rows:,} rows"
+    if sum(result.sizes) <= result.sampled_rows < result.rows:
+        counted = f"a sample of {result.sampled_rows:,} of the {counted}"
+    elif unplaced := result.rows - sum(result.sizes):
+        counted += f", {unplaced:,} of them unplaced"
+    console.print(Text(f"{result.k} segments of {counted}", "bold"))
+    show_segments(console, result.segments, result.main_columns)
+    best = list(result.explained.items())[:_EXPLAINED_SHOWN]
+    shares = ", ".join(f"{shorten(name, 40)} {percent(share)}" for name, share in best)
+    console.print(Text(f"\nBest explained: {shares}."))
+    if result.scores:
+        console.print(Text(" ".join(verdict(result.scores))))
+    if result.changed is not None:
+        console.print(
+            f"{result.changed:,} of {result.rows:,} rows ({result.changed / result.rows:.1%}) are "
+            "labelled differently by the old and the new model."
+        )
+
+
+def with_scores(result: "Segmentation") -> dict[str, Any]:
+    """A segmentation's JSON, with the keys of `evaluate` beside its own."""
+    data = msgspec.to_builtins(result)
+    return {**(data.pop("scores") or {}), **data}
+
+
+def _show_evidence(console: Console, evidence: KEvidence) -> None:
+    if not evidence.rows:
+        return
+    fields = evidence.rows[0].__struct_fields__
+    table = new_table(*fields, "")
+    for row in evidence.rows:
+        figures = [f"{getattr(row, field):.3f}" for field in fields[1:]]
+        chosen = row.k == evidence.chosen
+        table.add_row(str(row.k), *figures, "chosen" * chosen, style="bold" if chosen else None)
+    console.print(Text("Choice of k (higher is better)", "bold"))
+    console.print(table)
+    console.print()

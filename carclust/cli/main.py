@@ -1,0 +1,78 @@
+"""The process around a command: start-up, signals, exit codes."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from types import FrameType
+from typing import NoReturn
+
+from carclust.errors import CarclustError
+
+_GRACE_SECONDS = 3.0
+_received: list[int] = []
+
+
+class _Interrupted(BaseException):
+    """Unwinds the command, so that it removes its drafts."""
+
+
+def main() -> NoReturn:
+    """Run the command line and leave."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    # The matrices are small, and idle BLAS threads spin: on a busy machine they only slow the job.
+    for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    # Importing the libraries makes a million lasting objects; collecting so often costs a fifth.
+    gc.set_threshold(200_000, 20, 100)
+    _leave(_exit_code())
+
+
+def _exit_code() -> int:
+    try:
+        from carclust.cli.commands import app
+
+        app(prog_name="carclust")
+    except BaseException as error:
+        return 128 + _received[0] if _received else _explain(error)
+    return 0
+
+
+def _explain(error: BaseException) -> int:
+    if isinstance(error, SystemExit):
+        return int(error.code or 0)
+    if isinstance(error, CarclustError):
+        message, code = f"error: {error}", error.exit_code
+    elif isinstance(error, MemoryError):
+        message, code = "error: Out of memory. Use fewer columns or a smaller network.", 3
+    else:
+        message, code = f"error: This is a bug in carclust ({error!r}). --debug shows where.", 1
+    if "--debug" in sys.argv:
+        traceback.print_exception(error)
+    with suppress(OSError):
+        from carclust.cli.terminal import printable
+
+        print(printable(message), file=sys.stderr)
+    return code
+
+
+def _interrupt(number: int, _: FrameType | None) -> None:
+    """Unwind, but leave soon whatever happens: a library may swallow the exception."""
+    _received.append(number)
+    if len(_received) == 1:
+        timer = threading.Timer(_GRACE_SECONDS, os._exit, [128 + number])
+        timer.daemon = True
+        timer.start()
+        raise _Interrupted
+
+
+def _leave(code: int) -> NoReturn:
+    """Exit without the interpreter's teardown, in which MindSpore is slow and can print."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError, AttributeError):
+            stream.flush()
+    os._exit(code)

@@ -1,0 +1,161 @@
+"""carclust as a scikit-learn estimator, which needs no model folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from carclust.arrays import Floats, Ints
+from carclust.pipeline.fitting import (
+    Fit,
+    blocks_of,
+    checked_method,
+    completed,
+    fit,
+    require_distinct_rows,
+    task_for,
+)
+from carclust.pipeline.job import Job, inspected, label_frame, label_table
+from carclust.pipeline.labelling import RowSource
+from carclust.pipeline.model import input_columns
+from carclust.pipeline.options import FIT_GROUPS, Given
+from carclust.pipeline.preparing import Instructions, prepare
+from carclust.pipeline.storage import Stored
+from carclust.pipeline.summary import Journal
+from carclust.pipeline.update import refit
+from carclust.pipeline.workshop import workshop
+from carclust.settings import Compute, Training
+from carclust.tables.source import Source, open_table
+from carclust.tables.table import Table
+
+
+class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
+    """Segments a DataFrame, an array or a file, with the labels that `carclust run` gives.
+
+    Takes `recipe`, `preset` and the options of `run`, with underscores for dashes. A row with next
+    to no data is labelled -1. After `fit` there are `labels_`, `cluster_centers_` (in the space of
+    `transform`), `segment_names_` and `segments_`.
+    """
+
+    def __init__(self, k: int | str | None = None, **options: Any) -> None:
+        self.k = k
+        self._options = options
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {"k": self.k, **self._options}
+
+    def set_params(self, **params: Any) -> Self:
+        self.k = params.pop("k", self.k)
+        self._options = self._options | params
+        return self
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the segments. `y` is ignored."""
+        given, log = self._given(), Journal()
+        instructions = Instructions(self._options.get("recipe"), self._options.get("preset"), given)
+        with open_table(_as_source(X), instructions.reading, log) as table:
+            recipe = instructions.resolved(table.columns, log)
+            material = prepare(table, recipe, given.training, given.compute.seed, log)
+            require_distinct_rows(material)
+            method = checked_method(material.settings, given.training, given.compute)
+            blocks = blocks_of(material, table, recipe.reading)
+            task = task_for(material, material.settings, given.compute, log, blocks)
+            self._adopt(fit(material.with_network(method.pretrain(task)), task))
+            self._label_fitted(table)
+        return self
+
+    def update(self, X: Any, centres_only: bool = False) -> Self:
+        """Refit on the whole current table, keeping the segments' numbers and names."""
+        given, log = self._given(), Journal()
+        given.training = {}  # the model has them already
+        with self._opened(X) as table:
+            model, material = self._fit.model, self._fit.material
+            label_table(model, table, None, Job.of(given), log)
+            self._adopt(refit(model, material, table, given, centres_only, log))
+            self._label_fitted(table)
+        return self
+
+    def predict(self, X: Any) -> Ints:
+        """Each row's segment number."""
+        with self._opened(X) as table:
+            labels = label_table(self._fit.model, table, None, Job.of(self._given()), Journal())
+        return labels.astype(np.int64)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's soft assignment to every segment; NaN for an unplaced row."""
+        return self._gather(X, "membership")
+
+    def transform(self, X: Any) -> Floats:
+        """Each row's embedding; NaN for an unplaced row."""
+        return self._gather(X, "embedding")
+
+    def label(self, X: Any) -> pd.DataFrame:
+        """The table with the columns that `carclust predict` adds."""
+        check_is_fitted(self)
+        return label_frame(self._fit.model, _as_source(X), Job.of(self._given()), Journal())
+
+    def save(self, model: str | Path, force: bool = False) -> None:
+        """Publish the model in a folder that every command can use."""
+        check_is_fitted(self)
+        with workshop(model, Compute(), Journal(), force) as shop:
+            shop.publish(self._fit, shop.check_replacing(self._fit.material))
+
+    @classmethod
+    def load(cls, model: str | Path, **options: Any) -> Self:
+        """Open a folder's published model. It has no `labels_` until it is updated."""
+        stored = Stored.published(model)
+        fitted = stored.model
+        clusterer = cls(fitted.k, **{"method": fitted.settings.method, **options})
+        material = replace(stored.material, network=stored.network)
+        task = task_for(material, {"method": fitted.settings.method}, Compute(), Journal())
+        described = completed(material, task, fitted.state, fitted.names)
+        clusterer._adopt(replace(described, model=fitted))
+        return clusterer
+
+    def _given(self) -> Given:
+        options = {n: v for n, v in self.get_params().items() if n not in ("recipe", "preset")}
+        return Given(options, *FIT_GROUPS, training=Training.__struct_fields__)
+
+    def _adopt(self, result: Fit) -> None:
+        self._fit = result
+        self.cluster_centers_ = result.model.state.clusters["centres"]
+        self.segment_names_ = result.model.names
+        self.segments_ = result.profile.segments
+        self.feature_names_in_ = np.array(input_columns(result.model.plan), object)
+        self.n_features_in_ = len(self.feature_names_in_)
+
+    def _label_fitted(self, table: Table) -> None:
+        job = Job.of(self._given())
+        labels = label_table(self._fit.model, table, None, job, Journal(), fitted=True)
+        self.labels_ = labels.astype(np.int64)
+
+    @contextmanager
+    def _opened(self, X: Any) -> Iterator[Table]:
+        check_is_fitted(self)
+        columns = input_columns(self._fit.model.plan)
+        with open_table(_as_source(X), self._given().reading, Journal(), columns) as table:
+            yield table
+
+    def _gather(self, X: Any, part: str) -> Floats:
+        with self._opened(X) as table:
+            model, job = self._fit.model, Job.of(self._given())
+            source = RowSource(model.plan, model.encoder, table, job.reading)
+            return np.concatenate(
+                [
+                    np.where(result.rows.placed[:, None], getattr(result.assignment, part), np.nan)
+                    for result, _ in inspected(model, source, job, Journal())
+                ]
+            )
+
+
+def _as_source(X: Any) -> Source:
+    if isinstance(X, str | Path | pd.DataFrame):
+        return X
+    frame = pd.DataFrame(X.toarray() if hasattr(X, "toarray") else X)
+    return frame.rename(columns=lambda c: f"column_{c + 1}" if isinstance(c, int) else c)

@@ -1,0 +1,119 @@
+"""What the fitting stages return. `--json` prints exactly these."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from carclust.features.plan import Role
+from carclust.insight.evaluation import Evaluation
+from carclust.insight.profiles import Segment
+from carclust.methods.evidence import KEvidence
+from carclust.pipeline.fitting import Fit
+from carclust.pipeline.model import Material
+
+
+class PlannedColumn(msgspec.Struct, frozen=True, kw_only=True):
+    """What `preprocess` decided about one column."""
+
+    role: Role
+    reason: str
+    unit: str
+    missing: int
+    unreadable: int
+    weight: float
+    levels: int | None
+    derived_from: str | None
+
+
+class Preprocessed(msgspec.Struct, frozen=True, kw_only=True):
+    """The column plan. Counts of missing cells are of the sample."""
+
+    rows: int
+    sampled_rows: int
+    features: int
+    columns: dict[str, PlannedColumn]
+
+
+class Pretrained(msgspec.Struct, frozen=True, kw_only=True):
+    """The autoencoder. All is empty for a method that has none."""
+
+    widths: list[int] = []
+    steps: int = 0
+    losses: dict[str, float] = {}
+
+
+class Segmentation(msgspec.Struct, frozen=True, kw_only=True):
+    """The segments of a fit. Their profiles are of the sample."""
+
+    rows: int
+    sampled_rows: int
+    features: int
+    method: str
+    k: int
+    sizes: list[int]  # of every row where all were labelled, and otherwise of the sample
+    segments: list[Segment]
+    explained: dict[str, float]
+    main_columns: list[str]
+    k_evidence: KEvidence | None
+    changed: int | None = None  # after `update`: rows that the old model labels differently
+    scores: Evaluation | None = None  # after `run`
+
+
+def preprocessed(material: Material) -> Preprocessed:
+    """Describe the plan."""
+    columns = {
+        column.name: PlannedColumn(
+            role=column.role,
+            reason=column.reason,
+            unit=column.unit,
+            missing=column.missing,
+            unreadable=column.unreadable,
+            weight=column.weight,
+            levels=len(column.levels) + len(column.rare) or None,
+            derived_from=column.source,
+        )
+        for column in material.plan.columns
+    }
+    return Preprocessed(**_shape(material), columns=columns)
+
+
+def pretrained(material: Material) -> Pretrained:
+    """Describe the autoencoder."""
+    if material.network is None:
+        return Pretrained()
+    shape, history = material.network.architecture, material.network.history
+    ends = {name: curve[-1] for name, curve in history.items() if curve}
+    return Pretrained(
+        widths=[shape.inputs, *shape.layers, shape.code_size],
+        steps=max((step for step, _ in ends.values()), default=0),
+        losses={name: loss for name, (_, loss) in ends.items()},
+    )
+
+
+def segmentation(fit: Fit, sizes: Sequence[int] | None = None, **more: Any) -> Segmentation:
+    """Describe a fit. `sizes` are those of the whole table, if it has been labelled."""
+    sizes = list(sizes or (segment.size for segment in fit.profile.segments))
+    segments = [
+        msgspec.structs.replace(segment, size=size, share=size / max(sum(sizes), 1))
+        for segment, size in zip(fit.profile.segments, sizes, strict=True)
+    ]
+    return Segmentation(
+        **_shape(fit.material),
+        method=fit.model.settings.method,
+        k=fit.model.k,
+        sizes=sizes,
+        segments=segments,
+        explained=fit.profile.explained,
+        main_columns=fit.profile.main_columns,
+        k_evidence=fit.model.evidence,
+        **more,
+    )
+
+
+def _shape(material: Material) -> dict[str, Any]:
+    return {
+        "rows": material.rows,
+        "sampled_rows": len(material.sample.values),
+        "features": len(material.encoder.layout.sources),
+    }

@@ -1,0 +1,83 @@
+"""The `run` stage: the whole product in one process."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from carclust.observer import Observer
+from carclust.pipeline.fitting import blocks_of, require_distinct_rows
+from carclust.pipeline.job import Job, label_table, labels_output, refuse_clobbering
+from carclust.pipeline.options import FIT_GROUPS, Given
+from carclust.pipeline.output_rows import kept_columns
+from carclust.pipeline.preparing import Instructions, prepare, write_cleaned
+from carclust.pipeline.results import Segmentation, segmentation
+from carclust.pipeline.summary import journal
+from carclust.pipeline.workshop import workshop
+from carclust.settings import Training
+from carclust.tables.source import Source, open_table
+
+Place = str | Path
+
+
+def run(
+    table: Source,
+    output: Place | None = None,
+    *,
+    model: Place = "saves",
+    recipe: Place | None = None,
+    preset: str | None = None,
+    cleaned: Place | None = None,
+    report: Place | None = None,
+    summary: Place | None = None,
+    scores: bool = True,
+    stability: bool = False,
+    force: bool = False,
+    resume: bool = False,
+    scheduler: str | None = None,
+    observer: Observer | None = None,
+    **options: Any,
+) -> Segmentation:
+    """Fit and publish a model, label the table into `output`, and score the segments."""
+    given = Given(options, *FIT_GROUPS, training=Training.__struct_fields__)
+    instructions = Instructions(recipe, preset, given)
+    job = Job(instructions.reading, given.compute, given.writing, given.limits)
+    refuse_clobbering(model, [table], output, cleaned, report, summary)
+    with journal("run", summary, observer) as log, ExitStack() as stack:
+        opened = stack.enter_context(open_table(table, job.reading, log))
+        kept_columns(opened, given.writing.keep)
+        shop = stack.enter_context(workshop(model, given.compute, log, force, resume))
+        # Opened now, so that a bad path fails before the fit; it appears after the model does.
+        labels = stack.enter_context(labels_output(output, job))
+
+        with log.timing("preprocess"):
+            resolved = instructions.resolved(opened.columns, log)
+            material = prepare(opened, resolved, given.training, given.compute.seed, log)
+            replacing = shop.check_replacing(material)
+            require_distinct_rows(material)
+        if cleaned is not None:
+            write_cleaned(material, opened, job.reading, Path(cleaned))
+
+        material = shop.pretrain(shop.method(material, given.training), material)
+        result = shop.train(material, blocks_of(material, opened, job.reading), scheduler)
+
+        if labels or summary or given.limits.max_bad is not None:
+            with log.timing("predict"):
+                label_table(result.model, opened, labels, job, log, fitted=True)
+
+        evaluation = None
+        if scores or report or stability:
+            from carclust.pipeline.evaluate import evaluate_fit
+
+            with log.timing("evaluate"):
+                evaluation = evaluate_fit(
+                    result,
+                    given.compute,
+                    log,
+                    stability=stability,
+                    report=report,
+                    scheduler=scheduler,
+                )
+
+        shop.publish(result, replacing)
+        shop.write_recipe(resolved, material, recipe)
+    return segmentation(result, log.tables[0].sizes if log.tables else None, scores=evaluation)

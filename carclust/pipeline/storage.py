@@ -1,0 +1,193 @@
+"""A model to and from the files of its folder."""
+
+from dataclasses import asdict, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from carclust.arrays import Arrays
+from carclust.features.encoder import Encoder
+from carclust.features.plan import Plan
+from carclust.features.recipe import load_recipe
+from carclust.insight.reach import Reach
+from carclust.insight.reference import Reference
+from carclust.methods.base import State
+from carclust.methods.evidence import KEvidence
+from carclust.nn.architecture import Architecture, History, Network
+from carclust.observer import Observer
+from carclust.pipeline.model import Material, Model
+from carclust.settings import Scaling, Training
+from carclust.store.arrays import from_npz, to_npz
+from carclust.store.bundle import Bundle, commit
+from carclust.store.editable import NAMES, RECIPE, is_edited, names_text, parse_names, sealed
+from carclust.store.folder import ARRAYS, AUTOENCODER, DEC, HISTORY, SAMPLE, ModelFolder
+from carclust.store.sample import from_arrow, to_arrow
+
+_CENTRES = "clustering.centres"
+
+
+class _Fitted(msgspec.Struct, frozen=True, kw_only=True):
+    k: int
+    settings: Training
+    names: list[str]  # for a segment that the names file does not list
+    architecture: Architecture | None
+    evidence: KEvidence | None
+    reference: Reference
+
+
+class _Body(msgspec.Struct, frozen=True, kw_only=True):
+    """The manifest's own keys."""
+
+    table: str
+    rows: int
+    forced: bool
+    scaling: Scaling
+    settings: dict[str, Any]
+    pretrained: Architecture | None
+    plan: Plan
+    encoder: dict[str, Any]
+    fitted: _Fitted | None
+
+
+class Stored:
+    """One version of a model folder. Each part is decoded when it is first used."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle = bundle
+        self._body = msgspec.convert(bundle.manifest, _Body)
+        self._arrays = from_npz(bundle.files[ARRAYS])
+        self.plan = self._body.plan
+
+    @classmethod
+    def published(cls, folder: str | Path) -> "Stored":
+        """Open a folder's published model, and check the files that the user may have edited."""
+        stored = cls(ModelFolder(folder).published())
+        if is_edited(stored.bundle.files.get(RECIPE, sealed(""))):
+            load_recipe(Path(folder, RECIPE))
+        _ = stored.names
+        return stored
+
+    @cached_property
+    def names(self) -> list[str]:
+        assert self._body.fitted is not None
+        content = self.bundle.files.get(NAMES, b"")
+        return parse_names(content, self.bundle.folder / NAMES, self._body.fitted.names)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder.restore(self._body.encoder, _part(self._arrays, "encoder"))
+
+    @cached_property
+    def history(self) -> dict[str, History]:
+        """The loss curves of "pretrain" and of "train"."""
+        return msgspec.json.decode(self.bundle.files[HISTORY], type=dict[str, History])
+
+    @cached_property
+    def material(self) -> Material:
+        """What the model is fitted from, less its network."""
+        body = self._body
+        return Material(
+            *(body.plan, body.scaling, self.encoder, from_arrow(self.bundle.files[SAMPLE])),
+            *(body.table, body.rows, body.settings),
+            forced=body.forced,
+        )
+
+    @cached_property
+    def network(self) -> Network | None:
+        """The pretrained autoencoder, if there is one. Reading it imports MindSpore."""
+        if self._body.pretrained is None:
+            return None
+        return Network(self._body.pretrained, self._weights(AUTOENCODER), self.history["pretrain"])
+
+    @cached_property
+    def model(self) -> Model:
+        fitted, clusters, network = self._body.fitted, _part(self._arrays, "clusters"), None
+        assert fitted is not None
+        if fitted.architecture:
+            weights = self._weights(DEC)
+            clusters["centres"] = weights.pop(_CENTRES)
+            network = Network(fitted.architecture, weights)
+        return Model(
+            self.plan,
+            self.encoder,
+            fitted.settings,
+            State(clusters, _part(self._arrays, "constants"), network, self.history["train"]),
+            self.names,
+            Reach(**_part(self._arrays, "reach")),
+            fitted.reference,
+            fitted.evidence,
+        )
+
+    def _weights(self, name: str) -> Arrays:
+        from carclust.nn.checkpoint import from_checkpoint
+
+        return from_checkpoint(self.bundle.files[name])
+
+
+def save(
+    folder: Path,
+    observer: Observer,
+    material: Material,
+    model: Model | None = None,
+    keep_names: bool = False,
+) -> None:
+    """Commit a pending model, or a complete one. The caller holds the folder's lock."""
+    design, encoder_arrays = material.encoder.export()
+    parts = {"encoder": encoder_arrays}
+    pretrained, fitted = material.network, None
+    history = {"pretrain": pretrained.history if pretrained else {}}
+    files = {SAMPLE: to_arrow(material.sample)}
+    if pretrained:
+        files[AUTOENCODER] = _checkpoint(pretrained.weights)
+    if model:
+        state = model.state
+        if state.network:
+            clusters = dict(state.clusters)
+            files[DEC] = _checkpoint(state.network.weights | {_CENTRES: clusters.pop("centres")})
+            state = replace(state, clusters=clusters)
+        parts |= {"clusters": state.clusters, "constants": state.constants}
+        parts["reach"] = asdict(model.reach)
+        history["train"] = state.history
+        fitted = _fitted(model)
+        if not keep_names:
+            files[NAMES] = sealed(names_text(model.names))
+    files[ARRAYS] = to_npz({f"{p}.{n}": a for p, part in parts.items() for n, a in part.items()})
+    files[HISTORY] = msgspec.json.encode(history)
+    body = _Body(
+        table=material.table,
+        rows=material.rows,
+        forced=material.forced,
+        scaling=material.scaling,
+        settings=material.settings,
+        pretrained=pretrained.architecture if pretrained else None,
+        plan=material.plan,
+        encoder=design,
+        fitted=fitted,
+    )
+    for note in commit(folder, msgspec.to_builtins(body, str_keys=True), files):
+        observer.warn(note)
+
+
+def _fitted(model: Model) -> _Fitted:
+    network = model.state.network
+    return _Fitted(
+        k=model.k,
+        settings=model.settings,
+        names=model.names,
+        architecture=network.architecture if network else None,
+        evidence=model.evidence,
+        reference=model.reference,
+    )
+
+
+def _checkpoint(weights: Arrays) -> bytes:
+    from carclust.nn.checkpoint import to_checkpoint
+
+    return to_checkpoint(weights)
+
+
+def _part(arrays: Arrays, part: str) -> Arrays:
+    prefix = f"{part}."
+    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
