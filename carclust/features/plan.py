@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 Role = Literal["number", "category", "text", "label", "ignored"]
+Mark = Literal[".", ","]
 
 
 class Column(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -20,12 +21,33 @@ class Column(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     missing: int = 0  # sampled cells with no value, the unreadable ones among them
     unreadable: int = 0
 
+    first_word: bool = False  # the recipe's steps, in the order that they apply
+    aliases: dict[str, str] = {}
+    missing_values: tuple[str, ...] = ()
+    bins: tuple[float, ...] = ()  # upper edges that cut the source's numbers into `levels`
+
     unit: str = ""  # numbers
+    decimal: Mark = "."  # numbers
+    abbreviated: bool = False  # numbers: 45k and 1.2m are usual here
+    span: tuple[float, float] | None = None  # numbers: the range seen, far values aside
     date: bool = False  # numbers: the value is days since 1970-01-01
+    day_first: bool | None = None  # dates: how 01/02/2024 reads; None if no such cell was seen
 
     levels: tuple[str, ...] = ()  # categories: the levels that get a feature each
     rare: tuple[str, ...] = ()  # categories: known levels that share one feature
     ordered: bool = False  # categories: the levels are ranks, and make one feature
+    pooled: bool = True  # categories: False gives rare levels a feature each too
+    misspelt: dict[str, str] = {}  # categories: likely aliases, suggested and never applied
+
+    @property
+    def origin(self) -> str:
+        """The input column whose cells this one is read from."""
+        return self.source or self.name
+
+    @property
+    def parsed(self) -> bool:
+        """Whether `Parsed.values` holds this column."""
+        return self.role in ("number", "category", "text")
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
@@ -38,7 +60,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def features(self) -> list[Column]:
         """The columns that the model is fitted on."""
-        return [c for c in self.columns if c.feature and c.role in ("number", "category", "text")]
+        return [c for c in self.columns if c.feature and c.parsed]
 
     @property
     def label(self) -> str | None:

@@ -1,0 +1,218 @@
+"""From a sample of a table and a recipe to the column plan."""
+
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec.structs import replace
+
+from carclust.errors import InputError
+from carclust.features import identifiers, marks
+from carclust.features.categories import count_levels, with_levels
+from carclust.features.cells import as_text, content, flat, quoted
+from carclust.features.matching import Headers, match_columns
+from carclust.features.notation import term_of
+from carclust.features.numerals import cast
+from carclust.features.plan import Column, Plan
+from carclust.features.roles import Finding, Setting, decide
+from carclust.features.rules import Recipe, Rule
+from carclust.observer import Observer
+from carclust.tables.sampling import Sample
+
+_MOST_LISTED = 5
+
+
+def infer_plan(sample: Sample, recipe: Recipe, observer: Observer) -> Plan:
+    """Decide how to read every column. `recipe` comes from `resolve_recipe`."""
+    names = sample.cells.column_names
+    rules = dict.fromkeys(names, Rule()) | recipe.columns
+    label = next((name for name, rule in rules.items() if rule.role == "label"), None)
+    outputs = {name for name in Headers(names).outputs if rules[name].role in (None, "ignored")}
+    cells = {
+        name: flat(column)
+        for name, column in zip(names, sample.cells.columns, strict=True)
+        if name != label and name not in outputs
+    }
+    evidence = {name: marks.weigh(column) for name, column in cells.items()}
+    usual_mark = marks.usual_mark(evidence.values())
+    na_is_missing = any(map(_has_na_among_numbers, cells.values()))
+    unnamed_first = names[0] == "column_1" and names[1:2] != ["column_2"]
+
+    findings, guessed = [], []
+    for name, rule in rules.items():
+        origin = rule.source or name
+        if name == label or origin not in cells or rule.role == "ignored":
+            findings.append(_set_aside(name, rule, cells.get(name), origin in outputs))
+            continue
+        rule = _inheriting(rule, rules[origin])
+        mark, sure = marks.mark_to_fit(evidence[origin], usual_mark)
+        chosen = rule.decimal or recipe.reading.decimal
+        column = replace(_with_steps(name, rule), decimal=chosen or mark)
+        setting = Setting(
+            sample.rows,
+            sample.levels.get(origin, []),
+            na_is_missing,
+            pandas_index=unnamed_first and name == names[0] and len(names) > 1,
+            pixels=bool(recipe.image_shape),
+        )
+        findings.append(finding := decide(cells[origin], column, rule, setting))
+        if finding.column.role == "number" and not (sure or chosen or finding.column.date):
+            guessed.append((finding.column, evidence[origin].example))
+
+    plan = Plan(
+        columns=tuple(finding.column for finding in findings),
+        name_column=_name_column(findings, recipe, label),
+        image_shape=_image_shape(recipe, findings),
+    )
+    _warn(findings, guessed, rules, observer)
+    _refuse_without_features(plan)
+    return plan
+
+
+def extend_plan(plan: Plan, sample: Sample, observer: Observer) -> Plan:
+    """The plan with every decision kept, and the sample's new levels appended."""
+    found = match_columns(plan, sample.cells.column_names, "The table")
+    columns = []
+    for column in plan.columns:
+        if column.role == "category" and not column.ordered and column.origin in found:
+            name, known = found[column.origin], len(column.levels)
+            counts = count_levels(flat(sample.cells.column(name)), column, na_is_missing=False)
+            column = with_levels(column, counts, sample.levels.get(name, []))
+            if new := column.levels[known:]:
+                observer.note(f"New in {column.name}: {_listed([quoted(level) for level in new])}.")
+        columns.append(column)
+    return replace(plan, columns=tuple(columns))
+
+
+def _inheriting(rule: Rule, source: Rule) -> Rule:
+    """A derived column reads its source's cells as the source does, and has its weight."""
+    if not rule.source:
+        return rule
+    return replace(
+        rule,
+        weight=source.weight
+        if source.weight and source.feature is False
+        else rule.weight or source.weight,
+        unit=rule.unit or source.unit,
+        decimal=rule.decimal or source.decimal,
+        day_first=source.day_first if rule.day_first is None else rule.day_first,
+        missing=source.missing + rule.missing,
+        aliases=source.aliases | rule.aliases,
+    )
+
+
+def _with_steps(name: str, rule: Rule) -> Column:
+    if rule.unit and not term_of("", rule.unit):
+        raise InputError(f"The recipe gives {name} the unit {rule.unit!r}, which is not a unit.")
+    return Column(
+        name=name,
+        role="ignored",
+        reason="",
+        source=rule.source,
+        feature=rule.feature is not False,
+        weight=rule.weight or 1.0,
+        view=rule.view,
+        first_word=bool(rule.first_word),
+        aliases={old: str(new) for old, new in rule.aliases.items()},
+        missing_values=tuple(map(str, rule.missing)),
+        unit=rule.unit or "",
+        day_first=rule.day_first,
+        pooled=rule.pool is not False,
+    )
+
+
+def _set_aside(name: str, rule: Rule, cells: pa.Array | None, is_output: bool) -> Finding:
+    """The label, carclust's own output, or a column that the user leaves out."""
+    if rule.role == "label":
+        reason = "known classes, used only for scoring"
+        return Finding(replace(_with_steps(name, rule), role="label", reason=reason))
+    reason = "carclust's own output" if is_output else "left out by the recipe or --ignore"
+    column = Column(name=name, role="ignored", reason=reason, source=rule.source)
+    named = identifiers.naming_strength(name) == 2 or identifiers.is_identifier(name)
+    return Finding(column, distinct_names=len(as_text(cells).unique()) if cells and named else 0)
+
+
+def _has_na_among_numbers(cells: pa.Array) -> bool:
+    """R writes NA for every missing cell. In a table that does, NA is no category's level."""
+    if cells.type != pa.string() or b"NA" not in content(cells):
+        return False
+    others = cells.filter(pc.invert(pc.is_in(cells, pa.array(["NA", ""]))))
+    return len(others) > 0 and cast(pc.replace_substring(others, ",", ".")) is not None
+
+
+def _name_column(findings: list[Finding], recipe: Recipe, label: str | None) -> str | None:
+    """The best header for a name, then words before identifiers, then the most distinct."""
+    if recipe.name_column is not None and recipe.name_column != label:
+        return recipe.name_column or None
+
+    def merit(finding: Finding) -> tuple[int, bool, int]:
+        column = finding.column
+        words = column.reason.startswith("names")
+        return identifiers.naming_strength(column.name), words, finding.distinct_names
+
+    named = [
+        finding
+        for finding in findings
+        if not finding.column.source
+        and (
+            finding.distinct_names > 1
+            or (merit(finding)[0] == 2 and finding.column.role == "category")
+        )
+    ]
+    return max(named, key=merit).column.name if named else None
+
+
+def _image_shape(recipe: Recipe, findings: list[Finding]) -> tuple[int, int] | None:
+    if not recipe.image_shape:
+        return None
+    height, width = map(int, re.split("[xX]", recipe.image_shape))
+    pixels = sum(f.column.role == "number" and f.column.feature for f in findings)
+    if pixels != height * width:
+        raise InputError(
+            f"An image of {height}x{width} has {height * width:,} pixels, but the table has "
+            f"{pixels:,} number columns. Correct --image-shape, or --label or --ignore the others."
+        )
+    return height, width
+
+
+def _warn(
+    findings: list[Finding],
+    guessed: list[tuple[Column, str]],
+    rules: dict[str, Rule],
+    observer: Observer,
+) -> None:
+    warnings = [finding.warning for finding in findings if finding.warning]
+    for warning in warnings[: 2 * _MOST_LISTED]:
+        observer.warn(warning)
+    if len(warnings) > 2 * _MOST_LISTED:
+        observer.warn(f"{len(warnings) - 2 * _MOST_LISTED:,} more columns are left out.")
+    if far := [finding.far for finding in findings if finding.far]:
+        observer.warn(
+            f"Some values are far out of line: {_listed(far, '; ')}. If they are typing errors or "
+            "placeholders, correct them or give --missing COL=VALUE."
+        )
+    if guessed:
+        column, example = guessed[0]
+        other, other_mark = ("a comma", ",") if column.decimal == "." else ("a point", ".")
+        observer.warn(
+            f"The decimal mark of {_listed([c.name for c, _ in guessed])} is unclear from cells "
+            f"such as {quoted(example)}, and was taken as '{column.decimal}'. "
+            f"If it is {other}, give --decimal '{other_mark}'."
+        )
+    used = {name for f in findings if f.column.parsed for name in (f.column.name, f.column.origin)}
+    if idle := [n for n, rule in rules.items() if rule.weight and not rule.role and n not in used]:
+        observer.warn(f"The weight of {_listed(idle)} has no effect, since it is not a feature.")
+
+
+def _refuse_without_features(plan: Plan) -> None:
+    if not plan.features:
+        reasons = _listed([f"{column.name} ({column.reason})" for column in plan.columns])
+        raise InputError(
+            f"The table has no usable column: {reasons}. "
+            "Choose some with --number, --category or --text."
+        )
+
+
+def _listed(items: list[str], gap: str = ", ") -> str:
+    more = f" and {len(items) - _MOST_LISTED:,} more" if len(items) > _MOST_LISTED else ""
+    return gap.join(items[:_MOST_LISTED]) + more

@@ -1,0 +1,69 @@
+"""Splitting cells into their numerals and the text around them, a whole array at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from carclust.arrays import Ints
+from carclust.features.notation import RANGE_WORDS, Shape
+from carclust.features.numerals import NUMERAL
+
+LONGEST_NUMBER = 120  # characters, with any unit and note
+
+_PARTS = (
+    rf"(?s)^(?P<before>(?:\D*?\pL\.)?\D*?)(?:(?P<low>{NUMERAL})"
+    rf"(?:(?P<between>[^\d@(]{{0,12}}?(?:{RANGE_WORDS})\D{{0,6}}?)(?P<high>{NUMERAL}))?"
+    r"(?P<after>.*))?$"
+)
+
+
+@dataclass(frozen=True)
+class Split:
+    """Cells as a few shapes and many numerals, so that Python reads each shape only once."""
+
+    shapes: list[Shape]
+    codes: Ints  # each cell's shape
+    low: pa.Array  # each cell's first numeral, or null
+    high: pa.Array  # the second numeral of a range, or null
+
+
+def split(cells: pa.Array) -> Split:
+    """Split strings, none of them null."""
+    overlong = pc.greater(pc.utf8_length(cells), LONGEST_NUMBER)
+    if overlong.true_count:
+        cells = pc.if_else(overlong, _cut(cells), cells)
+    before, low, between, high, after = pc.extract_regex(cells, _PARTS).flatten()
+    has_low, has_high = pc.not_equal(low, ""), pc.not_equal(high, "")
+    numerals = pc.add(has_low.cast(pa.int8()), has_high.cast(pa.int8())).cast(pa.string())
+    _, first, codes = np.unique(
+        pc.binary_join_element_wise(before, between, after, numerals, "0")
+        .dictionary_encode()
+        .indices.to_numpy(),
+        return_index=True,
+        return_inverse=True,
+    )
+    parts = [part.take(first).to_pylist() for part in (before, between, after, numerals)]
+    shapes = [Shape(*texts, int(count)) for *texts, count in zip(*parts, strict=True)]
+    return Split(shapes, codes, pc.if_else(has_low, low, None), pc.if_else(has_high, high, None))
+
+
+def _cut(cells: pa.Array) -> pa.Array:
+    """Overlong cells without their padding, and made unreadable if they are still too long."""
+    trimmed = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.greater(pc.utf8_length(trimmed), LONGEST_NUMBER), "too long", trimmed)
+
+
+def split_as(cells: pa.Array, shape: Shape) -> Split:
+    """Split by cutting off the text of one shape: quick, and null for cells of another shape."""
+    before, after = shape.before.encode(), shape.after.encode()
+    if before or after:
+        fits = pc.and_(pc.starts_with(cells, before), pc.ends_with(cells, after))
+        if before and shape.before[-1].isalpha():  # Rs.5 is not Rs and .5
+            fits = pc.and_not(fits, pc.starts_with(cells, before + b"."))
+        if fits.false_count:
+            cells = pc.if_else(fits, cells, None)
+        raw = pc.binary_slice(cells.view(pa.binary()), len(before), -len(after) or 2**31)
+        cells = raw.view(pa.string())
+    return Split([shape], np.zeros(len(cells), np.int8), cells, pa.nulls(len(cells), pa.string()))
