@@ -10,6 +10,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from functools import cache
 from io import StringIO
 from typing import Any
 
@@ -33,6 +34,7 @@ _NEEDS = {
     "gpu": "an NVIDIA card with CUDA 11.1 or 11.6 and cuDNN 8",
     "ascend": "an Ascend processor with the CANN toolkit",
 }
+_RUNTIME_CONF = "MS_DEV_RUNTIME_CONF"
 _turn = threading.RLock()
 _device: str | None = None
 
@@ -59,10 +61,12 @@ def compiled(function: Callable[..., Any], compute: Compute) -> Callable[..., An
     """Return `function` as one graph, or as it is in PyNative mode."""
     if compute.mode == "pynative":
         return function
+    _warm_up_graphs()
     graph = ms.jit(function)
 
     def run(*inputs: Any) -> Any:
-        outputs = graph(*inputs)
+        with _without_graph_pipeline():
+            outputs = graph(*inputs)
         _keep_ctrl_c()
         return outputs
 
@@ -93,18 +97,35 @@ def _limit_threads(threads: int) -> None:
 
 
 def _warm_up() -> None:
-    """Do the things that print only the first time."""
+    """With NumPy 2, the first tensor arithmetic prints a traceback or raises."""
     one = ms.Tensor([1.0])
-    _ = one + one  # with NumPy 2, the first arithmetic prints a traceback or raises
-    # The graph pipeline makes a small step 25 times slower. The setting is read once and announced
-    # on stdout; left in the environment, it would be announced again, by child processes too.
-    if "MS_DEV_RUNTIME_CONF" not in os.environ:
-        os.environ["MS_DEV_RUNTIME_CONF"] = "graph_pipeline:False"
-        try:
-            ms._c_expression.GraphExecutor_.get_instance()
-            ops.abs(one).asnumpy()
-        finally:
-            del os.environ["MS_DEV_RUNTIME_CONF"]
+    _ = one + one
+
+
+@contextmanager
+def _without_graph_pipeline() -> Iterator[None]:
+    """Run graphs on the caller's thread, which otherwise spins while another thread runs them.
+
+    Left in the environment, the setting would make child processes announce it on their stdout.
+    """
+    ours = _RUNTIME_CONF not in os.environ
+    os.environ.setdefault(_RUNTIME_CONF, "graph_pipeline:False")
+    try:
+        yield
+    finally:
+        if ours:
+            del os.environ[_RUNTIME_CONF]
+
+
+@cache
+def _warm_up_graphs() -> None:
+    """The first graph announces the runtime's settings on stdout."""
+    with _silenced(), _without_graph_pipeline():
+        ms.jit(_doubled)(ms.Tensor([1.0])).asnumpy()
+
+
+def _doubled(x: ms.Tensor) -> ms.Tensor:
+    return x + x
 
 
 def _keep_ctrl_c() -> None:
