@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from carclust.arrays import Floats, Ints
+from carclust.errors import UsageError
 from carclust.methods.base import Assigner, Assignment, Method, State, Task
 from carclust.methods.fuzzy import CMeans, Stopping, distance_costs, memberships, spread
 from carclust.methods.partitions import cluster_means, sample_rows
@@ -36,7 +37,7 @@ DEFAULTS = {
     "neighbour_weight": 0.0,
     "pretrain_steps": 300,
     "pretrain_learning_rate": 1e-2,
-    "steps": 1000,
+    "steps": 800,
     "learning_rate": 1e-2,
     "gamma": 0.3,
     "update_interval": 20,
@@ -57,6 +58,8 @@ class AEKFC(Method):
 
     def fit(self, task: Task, k: int, network: Network | None, start: Ints | None = None) -> State:
         network = network or self.pretrain(task)
+        if network.architecture.kind != "dense":
+            raise UsageError("ae-kfc needs a dense network. Run pretrain --method ae-kfc first.")
         start = _regimen(task, task.x).start(k, codes(network, task.x, task.compute), start)
         return _trained(task, network, PAPER.following(task.settings), start, k)
 

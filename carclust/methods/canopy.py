@@ -20,6 +20,7 @@ class Canopies:
 
     means: Floats
     sizes: Ints
+    reach: float  # T1, squared
 
     @classmethod
     def cover(cls, x: Floats, k: int, random: np.random.Generator) -> "Canopies":
@@ -27,9 +28,12 @@ class Canopies:
 
         Canopies overlap where rows are dense, so each row is then counted in its nearest alone.
         """
-        homes = _nearest(x, _canopy_means(random.permutation(x), k))
+        x = random.permutation(x)
+        between = distance_costs(x[:500], x[:500])
+        tight, loose = np.quantile(between, np.array([TIGHT, LOOSE]) * min(1, 5 / k))
+        homes = _nearest(x, _canopy_means(x, tight, loose, max(MOST_CANOPIES, 4 * k)))
         _, homes, sizes = np.unique(homes, return_inverse=True, return_counts=True)
-        return cls(cluster_means(x, homes, len(sizes)), sizes)
+        return cls(cluster_means(x, homes, len(sizes)), sizes, float(loose))
 
     def reduced(self, k: int, seed: int) -> Floats:
         """k centres, by k-means on the canopies' means weighted by their sizes."""
@@ -44,23 +48,24 @@ class Canopies:
         return _nearest(x, self.means[:among])
 
     def neighbours(self, x: Floats) -> Ints:
-        """[NEIGHBOURS, rows]: each row's nearest other rows, among a few hundred of its canopy."""
+        """[NEIGHBOURS, rows]: each row's nearest other rows, among a few hundred of its canopy.
+
+        The row itself takes the place of one beyond T1, or a small group would be drawn into others.
+        """
         cells = self.nearest(x, among=len(x) // CELL_ROWS + 1)
         order = np.argsort(cells, kind="stable")
         found = np.empty((NEIGHBOURS, len(x)), np.intp)
         for cell in np.split(order, np.flatnonzero(np.diff(cells[order])) + 1):
             for rows in np.array_split(cell, len(cell) // CELL_ROWS + 1):
-                found[:, rows] = rows[_nearest_others(x[rows])]
+                found[:, rows] = rows[_nearest_others(x[rows], self.reach)]
         return found
 
 
-def _canopy_means(x: Floats, k: int) -> Floats:
+def _canopy_means(x: Floats, tight: float, loose: float, most: int) -> Floats:
     """Rows within T1 of a candidate join its canopy, and those within T2 stop being candidates."""
-    between = distance_costs(x[:500], x[:500])
-    tight, loose = np.quantile(between, np.array([TIGHT, LOOSE]) * min(1, 5 / k))
     candidates, lengths = np.ones(len(x), bool), np.vecdot(x, x)
     means: list[Floats] = []
-    while candidates.any() and len(means) < max(MOST_CANOPIES, 4 * k):
+    while candidates.any() and len(means) < most:
         chosen = candidates.argmax()
         distances = lengths - 2 * (x @ x[chosen])
         distances -= distances[chosen]
@@ -75,13 +80,14 @@ def _nearest(x: Floats, means: Floats) -> Ints:
     return nearness.argmax(axis=1)
 
 
-def _nearest_others(x: Floats) -> Ints:
-    """A few passes of argmax cost a fraction of one partial sort. Too few others leave itself."""
-    nearness, rows = x @ x.T.copy(), np.arange(len(x))
-    nearness -= nearness.diagonal() / 2
-    found = np.tile(rows, (NEIGHBOURS, 1))
-    latest = rows
-    for rank in range(min(NEIGHBOURS, len(x) - 1)):
+def _nearest_others(x: Floats, reach: float) -> Ints:
+    """A few passes of argmax cost a fraction of one partial sort."""
+    half_lengths, rows = np.vecdot(x, x) / 2, np.arange(len(x))
+    nearness = x @ x.T.copy()
+    nearness -= half_lengths
+    found, latest = [], rows
+    for _ in range(NEIGHBOURS):
         nearness[rows, latest] = -np.inf
-        found[rank] = latest = nearness.argmax(axis=1)
-    return found
+        latest = nearness.argmax(axis=1)
+        found.append(np.where(half_lengths - nearness[rows, latest] <= reach / 2, latest, rows))
+    return np.stack(found)
