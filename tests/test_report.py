@@ -37,6 +37,7 @@ def subject_of(frame, labels, titles=None, names=None, image_shape=None, **extra
     evaluation = Evaluation(
         **msgspec.structs.asdict(profile),
         rows=len(frame),
+        table_rows=len(frame),
         unplaced=int((labels < 0).sum()),
         scored_rows=len(frame),
         method="idec",
@@ -47,7 +48,7 @@ def subject_of(frame, labels, titles=None, names=None, image_shape=None, **extra
         baseline=Scores(silhouette=0.3),
         stability=Stability(refits=5, rows=80, ari=0.9, segments=[0.9, 0.6, None]),
     )
-    x = fit_encoder(plan, parsed.values, Scaling(), 0).transform(parsed.values)
+    x = fit_encoder(plan, parsed.values, Scaling(), 0).transform(parsed.values)[labels >= 0]
     tried = [KScore(k=k, score=1 / k, agreement=1, separation=1) for k in (3, 4)]
     evidence = KEvidence(chosen=3, structured=True, rows=tried)
     history = {"reconstruction": [(step, 1 / step) for step in range(1, 5000)]}

@@ -19,7 +19,8 @@ def test_any_batching_finds_what_sorting_every_distance_finds(seed, rows, n, bat
     search = RivalSearch(products, n)
     for start in range(0, rows, batch):
         search.offer(products.take(slice(start, start + batch)))
-    ours, _, theirs, distances = search.pairs()
+    pairs = search.pairs()
+    ours, theirs, distances = pairs.products, pairs.rivals, pairs.distances
     originals = np.sort(np.unique(identity, return_index=True)[1])
     for row in range(rows):
         others = originals[brand[originals] != brand[row]]

@@ -12,6 +12,7 @@ def scored(labels, classes=None, x=None):
     labels, reasons = np.array(labels), []
     x = np.random.default_rng(0).normal(size=(len(labels), 2)) if x is None else x
     classes = None if classes is None else np.array(classes)
+    x = x[labels >= 0]
     return score_partition(x, x[:, :1], labels, classes, 0, reasons.append), reasons
 
 
@@ -31,7 +32,7 @@ def test_the_silhouette_of_many_rows_with_a_tiny_cluster_is_sampled_and_says_so(
     x = np.random.default_rng(0).normal(size=(200_000, 2)) + 100 * labels[:, None]
     scores, _ = scored(labels, x=x)
     assert scores.silhouette > 0.95
-    assert scores.silhouette_rows == 2999 + 5
+    assert scores.silhouette_rows == 1999 + 5
 
 
 def test_class_scores_match_a_count_by_hand():

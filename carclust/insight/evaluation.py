@@ -20,9 +20,10 @@ class Stability(msgspec.Struct, frozen=True, kw_only=True):
 class Evaluation(Scores, frozen=True, kw_only=True):
     """A model's segments and scores on a table: `msgspec.to_builtins` gives the JSON."""
 
-    rows: int
+    rows: int  # that `sizes` and `unplaced` count
+    table_rows: int  # more than `rows` when only a model's stored sample was at hand
     unplaced: int
-    scored_rows: int  # the sample behind the scores and typical values; sizes count every row
+    scored_rows: int  # the sample behind the scores and typical values
     method: str
     k: int
     sizes: list[int]
@@ -108,6 +109,8 @@ def verdict(evaluation: Evaluation) -> list[str]:
 def sampling_note(evaluation: Evaluation) -> str:
     """Which figures rest on a sample, or "" if none does."""
     notes = []
+    if evaluation.rows < evaluation.table_rows:
+        notes.append(f"These rows are a sample of the table's {evaluation.table_rows:,}.")
     if evaluation.scored_rows < evaluation.rows:
         notes.append(f"Scores and typical values use a sample of {evaluation.scored_rows:,} rows.")
     if 0 < evaluation.silhouette_rows < evaluation.scored_rows - evaluation.unplaced:

@@ -25,6 +25,20 @@ class Products:
     def take(self, which: Ints | slice) -> "Products":
         return Products(self.rows[which], self.x[which], self.keys[which])
 
+    @classmethod
+    def joined(cls, parts: list["Products"]) -> "Products":
+        return cls(*map(np.concatenate, zip(*((p.rows, p.x, p.keys) for p in parts), strict=True)))
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Products and their rivals, by row number, the nearest first."""
+
+    products: Ints
+    ranks: Ints  # from 1
+    rivals: Ints
+    distances: Floats
+
 
 class RivalSearch:
     """Keeps the n nearest of all the candidates that it is offered. Ties go to the earlier row."""
@@ -45,11 +59,11 @@ class RivalSearch:
             for start in range(0, len(self._rows), _PRODUCTS_AT_ONCE):
                 self._compare(slice(start, start + _PRODUCTS_AT_ONCE), block, against)
 
-    def pairs(self) -> tuple[Ints, Ints, Ints, Floats]:
-        """For each pair: the product's row, the rival's rank from 1, its row, the distance."""
+    def pairs(self) -> Pairs:
+        """The best of the candidates so far."""
         product, place = np.nonzero(self._rows >= 0)
         distances = np.sqrt(self._squares[product, place].clip(0))
-        return self._products.rows[product], place + 1, self._rows[product, place], distances
+        return Pairs(self._products.rows[product], place + 1, self._rows[product, place], distances)
 
     def _compare(self, which: slice, block: Products, against: Floats) -> None:
         products = self._products.take(which)

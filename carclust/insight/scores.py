@@ -8,7 +8,7 @@ import numpy as np
 from carclust.arrays import Floats, Ints
 from carclust.insight.summaries import divide, stratified_sample
 
-SILHOUETTE_ROWS = 3000
+SILHOUETTE_ROWS = 2000
 MOST_CLASSES = 1000
 
 Explain = Callable[[str], None]  # told why a score cannot be computed
@@ -33,9 +33,11 @@ class Scores(msgspec.Struct, frozen=True, kw_only=True):
 def score_partition(
     x: Floats, embedding: Floats, labels: Ints, classes: Ints | None, seed: int, explain: Explain
 ) -> Scores:
-    """Score `labels`, in which -1 is unplaced, and against `classes`, in which -1 is unknown."""
-    placed = labels >= 0
-    shape = _shape_scores(x[placed], embedding[placed], labels[placed], seed, explain)
+    """Score `labels` by their shape, and against `classes`, in which -1 is unknown.
+
+    A label of -1 is unplaced, and has no row in `x` or `embedding`.
+    """
+    shape = _shape_scores(x, embedding, labels[labels >= 0], seed, explain)
     if classes is None:
         return shape
     known = classes >= 0

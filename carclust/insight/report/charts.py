@@ -26,7 +26,7 @@ _COLOURS = (
     *("#2f6fba", "#d9731a", "#2a9063", "#c8414b", "#7d5bb5", "#1b93a6"),
     *("#a8850a", "#c4579b", "#66782a", "#8a5a44", "#23406e", "#6b7480"),
 )
-_LEVEL_COLOURS = ("#27455f", "#5d8aa8", "#a9c9d9", "#e3c78a", "#b9854f")
+_LEVEL_COLOURS = ("#27455f", "#5d8aa8", "#a9c9d9", "#e3c78a", "#b9854f", "#7a9a7e", "#c9a9c0")
 _OTHER_COLOUR, _GRID, _INK = "#dfe3e8", "#edf0f3", "#1f2933"
 _CURVE_POINTS = 300
 _DAY = 86_400_000  # a date axis counts milliseconds
@@ -40,9 +40,10 @@ def colour(cluster: int) -> str:
 def product_map(subject: Subject) -> Figure:
     """The rows, seen from the side that spreads the segments out most."""
     evaluation, placed = subject.evaluation, np.flatnonzero(subject.labels >= 0)
-    rows = placed[stratified_sample(subject.labels[placed], MAP_POINTS)]
+    drawn = stratified_sample(subject.labels[placed], MAP_POINTS)
+    rows = placed[drawn]
     labels, values = subject.labels[rows], subject.parsed.values.take(rows)
-    points = _flattened(subject.x[rows], labels, evaluation.k)
+    points = _flattened(subject.x[drawn], labels, evaluation.k)
     telling = subject.columns(list({*evaluation.main_columns, *list(evaluation.explained)[:30]}))
     titles = [_orient(points[:, axis], telling, values) for axis in range(2)]
     hovers = _hovers(subject, rows)
@@ -78,15 +79,16 @@ def distribution(subject: Subject, column: Column) -> Figure:
         "ticktext": [_label(segment, 24) for segment in segments],
         "range": [len(segments) - 0.5, -0.5],
         "showgrid": False,
+        "ticklabelstandoff": 6,
     }
     height = 80 + min(30 * len(segments), 900)
     if column.role == "number":
         boxes, across = _boxes(column, cells.to_numpy(float), labels)
         return _figure(boxes, height, across, down)
     bars = _bars(pd.Categorical(cells), labels, len(segments))
-    legend = {"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"}
     across = {"tickformat": ".0%", "range": [0, 1]}
-    return _figure(bars, height, across, down, barmode="stack", showlegend=True, legend=legend)
+    only_labels_that_fit = {"mode": "hide", "minsize": 10}
+    return _figure(bars, height, across, down, barmode="stack", uniformtext=only_labels_that_fit)
 
 
 def typical_image(segment: Segment, pixels: list[Column], shape: tuple[int, int]) -> Figure:
@@ -198,8 +200,12 @@ def _bars(levels: pd.Categorical, labels: Ints, k: int) -> list[Figure]:
             "name": name,
             "x": share.round(3).tolist(),
             "y": list(range(k)),
-            "width": 0.6,
+            "width": 0.7,
             "marker": {"color": fill},
+            "text": name,
+            "textposition": "inside",
+            "textangle": 0,
+            "insidetextanchor": "middle",
             "hoverinfo": "x+name",
         }
         for name, share, fill in parts
@@ -223,7 +229,11 @@ def _figure(traces: list[Figure], height: int, across: Figure, up: Figure, **lay
     base = {
         "height": height,
         "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
-        "font": {"family": "system-ui, sans-serif", "size": 12, "color": _INK},
+        "font": {
+            "family": "-apple-system, Segoe UI, Roboto, Arial, sans-serif",
+            "size": 12,
+            "color": _INK,
+        },
         "hovermode": "closest",
         "hoverlabel": {"align": "left", "namelength": -1},
         "showlegend": False,

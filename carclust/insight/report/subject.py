@@ -18,7 +18,7 @@ class Subject:
     evaluation: Evaluation
     plan: Plan
     parsed: Parsed
-    x: Floats
+    x: Floats  # the features of the placed rows
     labels: Ints  # -1 for an unplaced row
     distances: Floats  # from the row's centre
     evidence: KEvidence | None  # None when k was given
