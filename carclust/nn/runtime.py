@@ -10,7 +10,6 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
-from functools import cache
 from io import StringIO
 from typing import Any
 
@@ -49,8 +48,8 @@ def session(compute: Compute, training: Architecture | None = None) -> Iterator[
     global _device
     with _turn:
         if _device != compute.device:
-            _select(compute.device)
-            with _silenced():
+            with _silenced(), _without_graph_pipeline():
+                _select(compute.device)
                 _limit_threads((compute.threads or 1) if training and training.is_large else 1)
                 _warm_up()
             _device = compute.device
@@ -61,12 +60,10 @@ def compiled(function: Callable[..., Any], compute: Compute) -> Callable[..., An
     """Return `function` as one graph, or as it is in PyNative mode."""
     if compute.mode == "pynative":
         return function
-    _warm_up_graphs()
     graph = ms.jit(function)
 
     def run(*inputs: Any) -> Any:
-        with _without_graph_pipeline():
-            outputs = graph(*inputs)
+        outputs = graph(*inputs)
         _keep_ctrl_c()
         return outputs
 
@@ -106,7 +103,8 @@ def _warm_up() -> None:
 def _without_graph_pipeline() -> Iterator[None]:
     """Run graphs on the caller's thread, which otherwise spins while another thread runs them.
 
-    Left in the environment, the setting would make child processes announce it on their stdout.
+    The runtime reads the setting as it starts, and announces it on stdout. Left in the environment,
+    it would be announced again, by child processes too.
     """
     ours = _RUNTIME_CONF not in os.environ
     os.environ.setdefault(_RUNTIME_CONF, "graph_pipeline:False")
@@ -115,17 +113,6 @@ def _without_graph_pipeline() -> Iterator[None]:
     finally:
         if ours:
             del os.environ[_RUNTIME_CONF]
-
-
-@cache
-def _warm_up_graphs() -> None:
-    """The first graph announces the runtime's settings on stdout."""
-    with _silenced(), _without_graph_pipeline():
-        ms.jit(_doubled)(ms.Tensor([1.0])).asnumpy()
-
-
-def _doubled(x: ms.Tensor) -> ms.Tensor:
-    return x + x
 
 
 def _keep_ctrl_c() -> None:
