@@ -46,6 +46,12 @@ centres = skfuzzy.cmeans(x.T, int(sys.argv[3]), 2, error=0.005, maxiter=1000, se
 print(time.perf_counter() - began)
 numpy.save(sys.argv[2], centres)
 """
+# A child's peak includes its parent's, so a small process stands between.
+PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)
+"""
 
 Rows = Iterator[Sequence[Any]]  # the header, then the rows
 
@@ -122,10 +128,8 @@ def memory(scratch: Path, scale: float) -> Rows:
     command += ["--method", "multiview-fcm", "-k", str(K), "--label", "label"]
     command += ["--model", scratch / "long-model", "-o", scratch / "labels.csv"]
     began = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
-    if status:
-        raise RuntimeError(f"carclust run failed with wait status {status}")
-    yield rows, time.perf_counter() - began, usage.ru_maxrss // 1024
+    peak = int(subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, *command]))
+    yield rows, time.perf_counter() - began, peak
 
 
 def _fitted(table: pd.DataFrame, **options: Any) -> tuple[Clusterer, Scores]:

@@ -50,7 +50,7 @@ class Canopies:
     def neighbours(self, x: Floats) -> Ints:
         """[NEIGHBOURS, rows]: each row's nearest other rows, among a few hundred of its canopy.
 
-        The row itself takes the place of one beyond T1, or a small group would be drawn into others.
+        The row itself replaces any beyond T1, or a small group would be drawn into others.
         """
         cells = self.nearest(x, among=len(x) // CELL_ROWS + 1)
         order = np.argsort(cells, kind="stable")

@@ -99,7 +99,7 @@ def _started(task: Task, pilot: Floats, k: int, previous: State | None) -> tuple
     stretch = views.stretch(weights)
     canopies = Canopies.cover(pilot * stretch, k, random)
     if previous is None:
-        centres = canopies.reduced(k, seed) / stretch
+        centres: Floats = canopies.reduced(k, seed) / stretch
         default = firm_fuzzifier(distance_costs(pilot * stretch, centres * stretch))
     else:
         centres = widened(
