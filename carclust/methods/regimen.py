@@ -37,21 +37,23 @@ class Regimen:
         """The settings that suit a table of this shape."""
         if self.task.settings.shift or self.task.settings.rotation:
             raise UsageError("--shift and --rotation apply only to --network dcec or dcnn.")
+        rows = len(self.task.x)
+        large = rows > 2000
         return {
             "layers": (128, 64),
             "code_size": 10,
-            "noise": 0.1,
+            "noise": 0.05,
             "neighbour_weight": 0.0,
             "layerwise": False,
-            "pretrain_steps": 300,
-            "pretrain_batch_size": 256,
-            "pretrain_learning_rate": 3e-3,
-            "anchor_steps": 150,
-            "steps": 150,
-            "batch_size": 256,
-            "learning_rate": 2e-3,
+            "pretrain_steps": 200 if large else 100,
+            "pretrain_batch_size": 128,
+            "pretrain_learning_rate": 5e-3,
+            "anchor_steps": min(max(rows // 2, 150), 700),
+            "steps": 60,
+            "batch_size": 256 if large else 128,
+            "learning_rate": 5e-3,
             "gamma": 0.1,
-            "update_interval": 25,
+            "update_interval": 20,
             "tolerance": 0.001,
         }
 
@@ -65,9 +67,13 @@ class Regimen:
         """[rows, count]: each row's neighbours. `embed` returns the rows' present codes."""
         return nearest_neighbours(self.task.x, NEIGHBOURS, self.task.compute.seed)
 
+    def steadied(self, q: Floats) -> Floats:
+        """The assignments that self-training sharpens into its target."""
+        return q
+
     def consensus(self, k: int, code: Floats) -> Ints:
         """The partition that `--init consensus` starts from."""
-        return consensus_partition(self.task.x, self.task.layout, k, self.task.compute.seed, code)
+        return consensus_partition(self.task.x, self.task.layout, k, self.task.compute.seed)
 
     def start(self, k: int, code: Floats, consensus: Ints | None = None) -> Ints:
         """The partition that self-training starts from."""

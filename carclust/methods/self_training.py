@@ -47,7 +47,7 @@ class SelfTraining(Denoising):
             self.memory |= {f"whole {n}": w for n, w in weights_of(self.objective).items()}
         calm = elapsed > 0 and np.mean(labels != self.memory["labels"]) < settings.tolerance
         self.memory |= {
-            "p": target_distribution(q, settings.balance),
+            "p": target_distribution(self.regimen.steadied(q), settings.balance),
             "labels": labels,
             "calm": (self.memory["calm"] + 1) * calm,
         }
@@ -81,6 +81,8 @@ def self_train(
     objective = SelfTrainingLoss(shaping, clustering, settings.gamma if rebuild else 1)
     lesson = SelfTraining(regimen, objective, start)
     schedule = regimen.training_schedule()
+    if settings.anchor_steps and not schedule.cooldown:  # borders settle at a falling rate
+        schedule = replace(schedule, cooldown=schedule.steps + settings.anchor_steps // 2)
     moving = [] if centres_only else [autoencoder if rebuild else autoencoder.encoder]
     history = train(
         objective,
