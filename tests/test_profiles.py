@@ -100,10 +100,11 @@ def test_a_wide_table_is_named_by_the_columns_that_matter():
 
 
 def test_typical_rows_are_central_complete_and_different():
-    frame = pd.DataFrame({"price": [np.nan, *range(99)]})
-    titles = ["gap", "a", "a", *(f"row{i}" for i in range(3, 100))]
+    frame = pd.DataFrame({"price": [np.nan, 1, *[5] * 47, 9, *[50] * 50]})
+    titles = ["gap", "odd", "a", "a", *(f"row{i}" for i in range(4, 100))]
     found = profile(frame, HALVES, titles=titles, distances=np.arange(100.0))
-    assert found.segments[0].typical_rows == ["a", "row3", "row4"]
+    assert found.segments[0].typical_rows == ["a", "row4", "row5"]
+    assert found.segments[0].typical_cells == {"price": ["5", "5", "5"]}
 
 
 def test_given_names_are_kept_and_a_segment_may_be_empty():

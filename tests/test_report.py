@@ -52,7 +52,7 @@ def subject_of(frame, labels, titles=None, names=None, image_shape=None, **extra
     tried = [KScore(k=k, score=1 / k, agreement=1, separation=1) for k in (3, 4)]
     evidence = KEvidence(chosen=3, structured=True, rows=tried)
     history = {"reconstruction": [(step, 1 / step) for step in range(1, 5000)]}
-    return Subject(MARKUP, evaluation, plan, parsed, x, labels, distances, evidence, history)
+    return Subject(MARKUP, evaluation, plan, parsed, x, labels, evidence, history)
 
 
 def without_scripts(path):

@@ -32,9 +32,10 @@ def test_any_batching_finds_what_sorting_every_distance_finds(seed, rows, n, bat
 def test_differences_come_largest_first_in_the_tables_own_words():
     frame = pd.DataFrame({"mass": [1200.0, 1250], "body": ["van", None], "doors": [4.0, 4]})
     plan = planned(frame, mass={"unit": "kg"})
+    columns = {column.name: column for column in plan.columns}
     layout = Layout(("mass", "doors", "body"), ("number", "number", "level"), (1,) * 3, ("",) * 3)
     x, values = np.array([[0.1, 1, 0.3], [0.2, 1, 0]]), parsed_by(plan, frame).values
-    assert main_differences(plan, layout, values, x, np.array([0, 1]), np.array([1, 1])) == [
+    assert main_differences(columns, layout, values, x, np.array([0, 1]), np.array([1, 1])) == [
         "body van vs unknown; mass 1,200 kg vs 1,250 kg",
         "",
     ]

@@ -1,14 +1,17 @@
 """Short, distinct names for segments, made from what sets each apart."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from carclust.arrays import Floats
-from carclust.insight.traits import Contrasts, Marker
-from carclust.insight.wording import is_price, shorten
+from carclust.insight.survey import Survey
+from carclust.insight.traits import Marker
+from carclust.insight.wording import is_price, is_year, prominence, shorten
 
+SYNONYMS = 0.85  # the squared correlation past which two columns say one thing
 _NAME_PARTS = 3
 _NAME_LENGTH = 52
 _TRAITS = 5
@@ -38,13 +41,12 @@ class Pick:
 class Namer:
     """Chooses and words the traits of every segment."""
 
-    def __init__(self, contrasts: Contrasts, explained: dict[str, float], times: set[str]) -> None:
-        """`times` names the columns that hold dates or years."""
-        self._contrasts = contrasts
-        self._times = times
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+        self._contrasts = contrasts = survey.contrasts
         markers = contrasts.markers
         self._level_uses = Counter(m.value.casefold() for m in markers if m.kind == "level")
-        self._interest = np.array([self._interest_of(marker, explained) for marker in markers])
+        self._interest = np.array([self._interest_of(marker) for marker in markers])
         self.picks = [self._pick(segment) for segment in range(len(contrasts.sizes))]
 
     def names(self) -> list[str]:
@@ -90,7 +92,8 @@ class Namer:
 
     def _grade(self, segment: int, pick: Pick) -> str:
         contrasts = self._contrasts
-        in_time = contrasts.markers[pick.index].column.name in self._times
+        column = contrasts.markers[pick.index].column
+        in_time = column.date or is_year(column, self._survey.overall[column.name])
         grade = (("low", "mid", "high"), ("early", "mid", "recent"))[in_time][pick.direction + 1]
         reach = np.nan_to_num(contrasts.means[:, pick.index] - 0.5) * pick.direction
         shared = sum(pick in picks[:_NAME_PARTS] for picks in self.picks) > 1
@@ -103,17 +106,27 @@ class Namer:
         if levels & _YES and levels & _NO and levels <= _YES | _NO:
             return column if level in _YES else f"no {column}"
         letters = sum(1 if c.isascii() else 2 for c in level if c.isalpha())
-        clear = letters >= 3 and level not in _VAGUE and self._level_uses[level] == 1
+        vague = level in _VAGUE or (level[:1].isdigit() and len(level) < 6)
+        clear = letters >= 3 and not vague and self._level_uses[level] == 1
         return shorten(marker.value, 28) if clear else f"{column} {shorten(marker.value, 20)}"
 
-    @staticmethod
-    def _interest_of(marker: Marker, explained: dict[str, float]) -> float:
-        """Readers ask about price first, and compare names more easily if they share columns."""
-        column = marker.column
+    def _interest_of(self, marker: Marker) -> float:
+        """Names are easier to compare if they share columns, so well explained ones come first."""
         if marker.kind == "blank":
-            return 0.45
-        price = 1.5 if is_price(column) else 1.0
-        return price * min(column.weight, 4) ** 0.3 * (0.8 + 0.3 * explained.get(column.name, 0.5))
+            return 0.3
+        explained = self._survey.explained.get(marker.column.name, 0.5)
+        return prominence(marker.column) * (0.8 + 0.3 * explained)
+
+    def _substance(self, segment: int, index: int) -> float:
+        """Less than 1 if the median is only a hair from the table's, however cleanly it ranks."""
+        marker, survey = self._contrasts.markers[index], self._survey
+        name = marker.column.name
+        if marker.kind != "amount" or not survey.spread[name] > 0:
+            return 1.0
+        typical, usual = float(survey.typical[name][segment] or 0), survey.overall[name]
+        scale = min(survey.spread[name], 1.5 * abs(usual) or math.inf)
+        others = 1 - self._contrasts.sizes[segment] / self._contrasts.sizes.sum()
+        return min(1.0, 0.25 + 5 * abs(typical - usual) / scale / max(others, 0.01) ** 2)
 
     def _pick(self, segment: int) -> list[Pick]:
         """Choose traits one by one, each to tell the segment from those that still look like it."""
@@ -121,6 +134,9 @@ class Namer:
         strengths, directions = self._strengths(segment)
         ranked = np.argsort(-strengths * self._interest, kind="stable")[:_SHORTLIST]
         shortlist = [int(index) for index in ranked if strengths[index] > 0]
+        strengths[shortlist] *= [
+            self._substance(segment, i) if directions[i] else 1 for i in shortlist
+        ]
         gaps = contrasts.scaled(contrasts.means[segment] - contrasts.means)[:, shortlist]
         leads = np.where(directions[shortlist] == 0, abs(gaps), gaps * directions[shortlist]).clip(
             0
@@ -149,7 +165,7 @@ class Namer:
         strengths = abs(effects) * np.where(
             contrasts.graded | most | (some & (contrasts.kinds == "word")), 1, 0.5 * some
         )
-        middling = np.flatnonzero(contrasts.graded & (abs(means - 0.5) < 0.13))
+        middling = np.flatnonzero(contrasts.graded & (abs(effects) < 0.27))
         places = contrasts.cells[np.ix_(contrasts.groups[segment], middling)]
         central = (abs(places - 0.5) <= 0.25).sum(axis=0) / max(len(places), 1)
         usual = (abs(contrasts.cells[:, middling] - 0.5) <= 0.25).mean(axis=0) if len(places) else 0
@@ -163,8 +179,9 @@ class Namer:
         repeats = [
             index == chosen
             or (markers[index].column is first.column and first.kind != "word")
+            or markers[index].kind == first.kind == "blank"
             or (is_price(first.column) and is_price(markers[index].column))
             for index in candidates
         ]
         likeness = self._contrasts.likeness(chosen, candidates)
-        return np.where(np.array(repeats) | (likeness > 0.88), 0, 1 - 0.65 * likeness)
+        return np.where(np.array(repeats) | (likeness > SYNONYMS), 0, 1 - 0.65 * likeness)

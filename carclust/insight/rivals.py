@@ -7,7 +7,7 @@ import pandas as pd
 
 from carclust.arrays import Floats, Ints
 from carclust.features.layout import Layout
-from carclust.features.plan import Plan
+from carclust.features.plan import Column
 from carclust.insight.wording import shorten, show
 
 _PRODUCTS_AT_ONCE, _CANDIDATES_AT_ONCE = 128, 4096  # a block of distances stays in the cache
@@ -96,17 +96,22 @@ class RivalSearch:
 
 
 def main_differences(
-    plan: Plan, layout: Layout, values: pd.DataFrame, x: Floats, ours: Ints, theirs: Ints
+    columns: dict[str, Column],
+    layout: Layout,
+    values: pd.DataFrame,
+    x: Floats,
+    ours: Ints,
+    theirs: Ints,
 ) -> list[str]:
-    """For pairs of rows, the columns that add most to their distance: "price 7,775 vs 7,099"."""
+    """For pairs of rows, the `columns` that add most to their distance: "price 7,775 vs 7,099"."""
     source_of, sources = pd.factorize(np.array(layout.sources, object))
     by_source = np.argsort(source_of, kind="stable")
     starts = np.searchsorted(source_of[by_source], np.arange(len(sources)))
     shares = np.add.reduceat(((x[ours] - x[theirs]) ** 2)[:, by_source], starts, axis=1)
+    shares[:, [source not in columns for source in sources]] = 0
     leading = np.argsort(-shares, axis=1, kind="stable")[:, :_DIFFERENCES]
-    columns = {column.name: column for column in plan.columns}
     phrases = np.full(leading.shape, "", object)
-    for source in np.unique(leading):
+    for source in np.unique(leading[np.take_along_axis(shares, leading, axis=1) > 0]):
         column = columns[sources[source]]
         pair, place = np.nonzero((leading == source) & (shares[:, source, None] > 0))
         codes, distinct = pd.factorize(values[column.name])

@@ -15,6 +15,7 @@ import pandas as pd
 from carclust.arrays import Bools, Floats
 from carclust.features.plan import Column
 from carclust.insight.summaries import DECILES, divide, group_means, positions, quantiles
+from carclust.insight.wording import prominence
 
 Kind = Literal["amount", "flag", "level", "word", "blank", "region"]
 
@@ -25,6 +26,7 @@ _REGIONS = (
 )
 _WORD = re.compile(r"(?=([\u3400-\u9fff]{2}))|([^\W\d_\u3400-\u9fff]{3,})")
 _TEXT_READ = 600  # characters of each cell
+_CORRELATED_ROWS = 5000
 _MOST_WORDS = 300
 _FILLER = frozenset(
     re.findall(
@@ -134,6 +136,14 @@ class Contrasts:
     def likeness(self, chosen: int, candidates: list[int]) -> Floats:
         """The squared correlation of one marker with each of some others."""
         which = [chosen, *candidates]
-        centred = np.nan_to_num(self.cells[:, which] - self.overall[which])
-        squares = (centred**2).sum(axis=0)
-        return divide((centred[:, 0] @ centred[:, 1:]) ** 2, squares[0] * squares[1:])
+        cells = self.cells[:: 1 + len(self.cells) // _CORRELATED_ROWS, which]
+        centred = np.nan_to_num(cells - self.overall[which])
+        filled, squares = ~np.isnan(cells), centred**2
+        spreads = (squares[:, 0] @ filled[:, 1:]) * (filled[:, 0] @ squares[:, 1:])
+        return divide((centred[:, 0] @ centred[:, 1:]) ** 2, spreads)
+
+    def oddness(self) -> Floats:
+        """How far each row is from its segment's means. A blank counts as a wide gap."""
+        gaps = self.cells - self.means.astype(np.float32)[self.groups.argmax(axis=0)]
+        weights = np.array([prominence(marker.column) ** 2 for marker in self.markers])
+        return np.nan_to_num(gaps**2, nan=0.25) @ (weights * np.where(self.graded, 4, 1))

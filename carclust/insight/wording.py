@@ -7,6 +7,12 @@ from datetime import date, timedelta
 from carclust.features.plan import Column
 
 _PRICE = re.compile(r"price|msrp|\bcost\b|prix|preis|precio|prezzo|preço|价|價|価格", re.IGNORECASE)
+_FAMILIAR = re.compile(  # what shoppers compare, as against what engineers do
+    r"power|\bb?hp\b|weight|size|mpg|mileage|consumption|fuel.?(type)?$|energy|body|drive|gearbox"
+    r"|transmission|seats|range|battery|capacity|\bram\b|memory|storage|screen|inch|brand|make"
+    r"|company|type.?name|categor|class|year|rating|sales|功率|续航|电池|排量|油耗|品牌|级别|销量",
+    re.IGNORECASE,
+)
 _YEAR = re.compile(r"year|année|annee|jahr|año|年", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _CURRENCY_SIGNS = frozenset("$€£¥₹₩₽")
@@ -17,6 +23,12 @@ def is_price(column: Column) -> bool:
     return column.role == "number" and (
         column.unit in _CURRENCY_SIGNS or bool(_PRICE.search(column.name))
     )
+
+
+def prominence(column: Column) -> float:
+    """How much a reader wants to hear of the column: 1 for most, and more if it was weighted."""
+    usual = 1.7 if is_price(column) else 1.35 if _FAMILIAR.search(column.name) else 1.0
+    return float(usual * min(column.weight, 4) ** 0.3)
 
 
 def is_year(column: Column, value: float) -> bool:

@@ -202,7 +202,7 @@ class _Scoring:
         }
         subject = Subject(
             *(material.table, evaluation, model.plan, material.sample, material.x),
-            *(self._labels, self._distances, model.evidence, history),
+            *(self._labels, model.evidence, history),
         )
         write_report(subject, path)
 

@@ -4,7 +4,6 @@ The table is read three times: to find the products, to search it, and to fetch 
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, overload
 
@@ -12,19 +11,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from carclust.arrays import Bools, Floats, Ints
-from carclust.errors import InputError, UsageError, suggest
+from carclust.arrays import Ints
+from carclust.errors import InputError, UsageError
 from carclust.features.cells import counted
-from carclust.features.plan import Plan
 from carclust.insight.rivals import Pairs, Products, RivalSearch, main_differences
-from carclust.insight.wording import is_price
 from carclust.methods.registry import method_named
 from carclust.observer import Observer
 from carclust.pipeline.fields import Field
 from carclust.pipeline.job import refuse_clobbering
-from carclust.pipeline.labelling import Encoded, RowSource
+from carclust.pipeline.labelling import RowSource
 from carclust.pipeline.model import Model, input_columns
 from carclust.pipeline.options import Given
+from carclust.pipeline.rival_query import RivalQuery
 from carclust.pipeline.storage import Stored
 from carclust.pipeline.summary import Journal
 from carclust.settings import Compute, Reading
@@ -37,7 +35,6 @@ MAX_RIVALS = 1000
 MAX_PAIRS = 1_000_000
 MAX_COMPARISONS = 20_000_000_000  # of up to 100 features each; fewer of more
 _PAIR_CELLS = 2_000_000  # features compared in one batch of output
-_VALUES_FOR_HINTS = 2000
 _OWN_TITLES = ("row", "cluster", "segment", "rank", "distance", "differences")
 
 Words = str | Sequence[str]
@@ -72,9 +69,9 @@ def similar(
     stored = Stored.published(model)
     with open_table(table, given.reading, log, input_columns(stored.plan)) as opened:
         source = RowSource(stored.plan, stored.encoder, opened, given.reading)
-        query = _Query(stored.plan, opened, conditions, _listed(different))
+        query = RivalQuery(stored.plan, opened, conditions, _listed(different))
         pairs = _search(source, query, n, given.compute, log)
-        batches = _described(stored.model, source, query.shown, pairs, given.compute)
+        batches = _described(stored.model, source, query, pairs, given.compute)
         if output is None:
             frame: pd.DataFrame = pa.Table.from_batches(batches).to_pandas()
             return frame
@@ -84,67 +81,7 @@ def similar(
     return None
 
 
-class _Query:
-    """Which rows want rivals, which rows may be rivals, and which columns identify a row."""
-
-    def __init__(
-        self, plan: Plan, table: Table, conditions: list[tuple[str, str]], different: list[str]
-    ) -> None:
-        self._table_name = table.name
-        self._conditions = [(Field.named(name, plan, table), value) for name, value in conditions]
-        self._different = [Field.named(name, plan, table) for name in different]
-        filters = {field.name: field for field, _ in self._conditions}
-        self._seen: dict[str, set[str]] = {name: set() for name in filters}
-        self._matched: set[int] = set()
-        first = [column.name for column in plan.columns[:1] if column.role == "ignored"]
-        prices = [column.name for column in plan.features if is_price(column)]
-        shown = [
-            *first,
-            plan.name_column,
-            *filters,
-            *(f.name for f in self._different),
-            *prices[:1],
-        ]
-        self.shown: list[Field] = []
-        for name in dict.fromkeys(filter(None, shown)):
-            with suppress(InputError):  # this table may lack the identifier or the name
-                self.shown.append(Field.named(name, plan, table))
-
-    def chosen(self, rows: Encoded) -> Bools:
-        """The rows that match one of the values given for each column."""
-        by_column: dict[str, Bools] = {}
-        for index, (field, value) in enumerate(self._conditions):
-            matches = field.equals(rows.batch.cells, rows.parsed, value)
-            by_column[field.name] = by_column.get(field.name, False) | matches
-            if matches.any():
-                self._matched.add(index)
-            elif len(self._seen[field.name]) < _VALUES_FOR_HINTS:
-                values = field.as_typed(rows.batch.cells, rows.parsed).drop_null().unique()
-                self._seen[field.name].update(values[:_VALUES_FOR_HINTS].to_pylist())
-        return np.logical_and.reduce([np.ones(len(rows.x), bool), *by_column.values()])
-
-    def unmatched(self) -> list[str]:
-        """A sentence for each condition that no row has met."""
-        return [
-            f"No row of {self._table_name} has {field.name} = {value!r}."
-            + (suggest(value, sorted(self._seen[field.name])) or " Check the value in --where.")
-            for index, (field, value) in enumerate(self._conditions)
-            if index not in self._matched
-        ]
-
-    def products(self, rows: Encoded, first_row: int) -> Products:
-        """Rows with one name and the same features are copies of one product."""
-        numbers = first_row + np.arange(len(rows.x))
-        keys = [field.keys(rows.batch.cells, rows.parsed) for field in self._different]
-        identity = numbers.astype(np.uint64)
-        if rows.parsed.names is not None:
-            names = rows.parsed.names.to_numpy(object)
-            copies = _fingerprints(rows.x) + sum(keys) + pd.util.hash_array(names)
-            identity = np.where(names == "", identity, copies)
-        return Products(numbers, rows.x, np.column_stack([identity, *keys]))
-
-
-def _search(source: RowSource, query: _Query, n: int, compute: Compute, log: Observer) -> Pairs:
+def _search(source: RowSource, query: RivalQuery, n: int, compute: Compute, log: Observer) -> Pairs:
     products, rows = _chosen_products(source, query, n, compute, log)
     search, done = RivalSearch(products, n), 0
     for batch in source.encoded(compute.threads):
@@ -158,7 +95,7 @@ def _search(source: RowSource, query: _Query, n: int, compute: Compute, log: Obs
 
 
 def _chosen_products(
-    source: RowSource, query: _Query, n: int, compute: Compute, log: Observer
+    source: RowSource, query: RivalQuery, n: int, compute: Compute, log: Observer
 ) -> tuple[Products, int]:
     """The rows that want rivals, and how many rows the table has."""
     parts, rows, found, unplaced, name = [], 0, 0, 0, source.table.name
@@ -200,7 +137,7 @@ def _refuse_too_many(name: str, products: int, rows: int, n: int, features: int)
 
 
 def _described(
-    model: Model, source: RowSource, shown: list[Field], pairs: Pairs, compute: Compute
+    model: Model, source: RowSource, query: RivalQuery, pairs: Pairs, compute: Compute
 ) -> Iterator[pa.RecordBatch]:
     """The output: both identities and segments, the distance and the main differences."""
     rows = np.union1d(pairs.products, pairs.rivals)
@@ -210,15 +147,17 @@ def _described(
     labels = method_named(model.settings.method).assigner(model.state, compute)(x).labels
     side = [
         pa.array(rows + 1),
-        *(field.as_typed(cells, parsed) for field in shown),
+        *(field.as_typed(cells, parsed) for field in query.shown),
         pa.array(labels),
         pa.array(model.names).take(labels),
     ]
+    obvious = {field.name for field in query.different}
+    telling = {c.name: c for c in model.plan.features if c.name not in obvious}
     step = max(1, _PAIR_CELLS // x.shape[1])
     for part in (slice(start, start + step) for start in range(0, len(pairs.ranks) or 1, step)):
         ours, theirs = (np.searchsorted(rows, r[part]) for r in (pairs.products, pairs.rivals))
         differences = main_differences(
-            model.plan, model.encoder.layout, parsed.values, x, ours, theirs
+            telling, model.encoder.layout, parsed.values, x, ours, theirs
         )
         columns = [
             *(values.take(ours) for values in side),
@@ -227,7 +166,7 @@ def _described(
             pa.array(pairs.distances[part].round(4)),
             pa.array(differences, pa.string()),
         ]
-        yield pa.record_batch(columns, _titles(shown))
+        yield pa.record_batch(columns, _titles(query.shown))
 
 
 def _titles(shown: list[Field]) -> list[str]:
@@ -244,11 +183,6 @@ def _fetch(table: Table, rows: Ints) -> pa.Table:
         parts.append(batch.cells.take(rows[start:stop] - first))
         first += batch.cells.num_rows
     return pa.Table.from_batches(parts).combine_chunks()
-
-
-def _fingerprints(x: Floats) -> Ints:
-    factors = np.random.default_rng(0).integers(2**64, size=x.shape[1], dtype=np.uint64)
-    return np.einsum("ij,j->i", np.ascontiguousarray(x).view(np.uint32), factors)
 
 
 def _condition(text: str) -> tuple[str, str]:

@@ -149,7 +149,10 @@ def _hovers(subject: Subject, rows: Ints) -> list[str]:
     columns = subject.columns(subject.evaluation.main_columns[:4])
     segments = [_label(segment, 50) for segment in subject.evaluation.segments]
     lines = [
-        [f"<b>{_plain(title, 60)}</b>" for title in row_titles(subject.parsed, rows, columns)],
+        [
+            f"<b>{_plain(title, 60)}</b>"
+            for title in row_titles(subject.plan, subject.parsed, rows, columns)
+        ],
         [segments[label] for label in subject.labels[rows]],
     ]
     for column in columns:

@@ -9,10 +9,9 @@ from plotly.offline import get_plotlyjs
 
 from carclust.files import replacing
 from carclust.insight.evaluation import sampling_note, score_lines, steadiness, verdict
-from carclust.insight.profiles import row_titles, typical_rows
 from carclust.insight.report import charts
 from carclust.insight.report.subject import Subject
-from carclust.insight.wording import percent, shorten, show
+from carclust.insight.wording import percent, shorten
 
 _HEAT_COLUMNS = 10
 _MOST_COLUMNS = 3000
@@ -69,7 +68,6 @@ def _contents(subject: Subject) -> dict[str, object]:
         ],
         "named": subject.parsed.names is not None,
         "most_columns": _MOST_COLUMNS,
-        "examples": _examples(subject),
         "map": charts.product_map(subject) if placed else None,
         "map_is_sampled": placed > charts.MAP_POINTS,
         "images": [
@@ -82,18 +80,6 @@ def _contents(subject: Subject) -> dict[str, object]:
         },
         "plotly": Markup(get_plotlyjs()),
     }
-
-
-def _examples(subject: Subject) -> list[list[tuple[str, list[str]]]]:
-    """For each segment, its typical rows' titles and their cells in the main columns."""
-    parsed, columns = subject.parsed, subject.columns(subject.evaluation.main_columns)
-    return [
-        [
-            (title, [show(column, parsed.values[column.name].iloc[row]) for column in columns])
-            for title, row in zip(row_titles(parsed, rows, columns), rows, strict=True)
-        ]
-        for rows in typical_rows(parsed, subject.labels, subject.distances, subject.evaluation.k)
-    ]
 
 
 def _heat(strength: float, role: str) -> str:

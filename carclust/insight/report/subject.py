@@ -20,7 +20,6 @@ class Subject:
     parsed: Parsed
     x: Floats  # the features of the placed rows
     labels: Ints  # -1 for an unplaced row
-    distances: Floats  # from the row's centre
     evidence: KEvidence | None  # None when k was given
     history: History
 
