@@ -24,6 +24,7 @@ from carclust.features.plan import Column
 MOST_LEVELS = 30  # with a feature each at the first fit; `update` may add as many again
 MOST_KNOWN = 2000  # levels remembered, and the most that `pool = false` gives a feature each
 RARE_SHARE = 0.005
+_SPELT_OUT = re.compile(r"[^\d\u3000-\U0010ffff]{5,40}")  # codes and ideographs differ by one sign
 
 
 def count_levels(cells: pa.Array, column: Column, na_is_missing: bool) -> dict[str, int]:
@@ -70,17 +71,16 @@ def with_levels(column: Column, counts: dict[str, int], elsewhere: Iterable[str]
 
 def misspellings(counts: dict[str, int]) -> dict[str, str]:
     """Each rare level that is nearly a much commoner one: `toyouta` beside `toyota`."""
-    words = {level.casefold(): level for level in counts if 5 <= len(level) <= 40}
-    common = list(words)[:50]
+    words = {level.casefold(): level for level in counts if _SPELT_OUT.fullmatch(level)}
+    common, rare = list(words)[:50], max(3, 0.01 * sum(counts.values()))
     found = {}
     for word, level in list(words.items())[:300]:
         rivals = [
             other
             for other in common
             if other[0] == word[0]
-            and counts[words[other]] >= 2 * counts[level]
+            and counts[level] <= min(rare, counts[words[other]] / 2)
             and abs(len(other) - len(word)) <= 1
-            and re.findall(r"\d+", other) == re.findall(r"\d+", word)
         ]
         if nearest := get_close_matches(word, rivals, n=1, cutoff=max(0.79, 1 - 2 / len(word))):
             found[level] = words[nearest[0]]

@@ -59,7 +59,7 @@ def level_key(cell: str) -> str:
         return str(NUMBER_WORDS[text])
     if match := _WHOLE_OR_DECIMAL.fullmatch(text) if len(text) < 30 else None:
         return f"{match[1]}{match[2]}.{match[3] or ''}".rstrip("0").rstrip(".")
-    return text.replace(" ", "").replace("’", "'")
+    return text.replace(" ", "").replace("’", "'").removesuffix(".")
 
 
 def is_missing(cell: str) -> bool:

@@ -1,6 +1,7 @@
 """Dates as one number: days since 1970-01-01, with the time of day as a fraction."""
 
 import re
+from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 
@@ -47,23 +48,34 @@ _DAY_AND_TIME = (
     r"(?P<zone> ?[ap]m| ?[+-]\d\d(?::?\d\d)?)? ?(?:Z|UTC|GMT)?\s*)?$"
 )
 _EPOCH = date(1970, 1, 1).toordinal()
+_FIRST_DAY, _LAST_DAY = (date(year, 1, 1).toordinal() - _EPOCH for year in (1000, 3000))
+_SERIAL_OF_EPOCH = 25569
 
 
-def read_dates(cells: pa.Array, day_first: bool | None) -> Numbers:
-    """Read dates of any type. With no `day_first`, a cell such as 01/02/2024 is unreadable."""
+def read_dates(cells: pa.Array, day_first: bool | None, serials: bool = False) -> Numbers:
+    """Read dates of any type, and with `serials` a spreadsheet's day numbers too.
+
+    With no `day_first`, a cell such as 01/02/2024 is unreadable.
+    """
+    if (iso := _iso_days(cells)) is not None:
+        return Numbers(iso, np.zeros(len(iso), bool))
     codes, spellings = distinct(cells)
     days, clocks, zones = pc.extract_regex(spellings, _DAY_AND_TIME).flatten()
     day_codes, day_texts = distinct(days)
     time_codes, times = distinct(pc.binary_join_element_wise(clocks, zones, "|"))
     texts = day_texts.to_pylist()
-    values = np.array([_day(text, day_first) for text in texts], np.float64)[day_codes]
+    values = np.array([_day(text, day_first, serials) for text in texts], np.float64)[day_codes]
     values += np.array([_time(text) for text in times.to_pylist()], np.float64)[time_codes]
-    missing = np.array([may_be_missing(text) for text in texts], bool)[day_codes]
+    missing = np.array([may_be_missing(text) or text == "0000-00-00" for text in texts], bool)[
+        day_codes
+    ]
     return Numbers(values[codes], (np.isnan(values) & ~missing)[codes])
 
 
 def day_order(cells: pa.Array) -> tuple[bool | None, str]:
     """Whether the day comes first, if the cells show it; and a cell that could be either."""
+    if _iso_days(cells) is not None:
+        return None, ""
     days = pc.extract_regex(as_text(cells).drop_null().unique(), _DAY_AND_TIME).field("day")
     texts = days.unique().to_pylist()
     first: Floats = np.array([_day(text, True) for text in texts], np.float64)
@@ -76,9 +88,25 @@ def day_order(cells: pa.Array) -> tuple[bool | None, str]:
     return (lead > 0 if lead else None), example
 
 
+def _iso_days(cells: pa.Array) -> Floats | None:
+    """The values if every cell is a timestamp, an ISO date or null, and otherwise None."""
+    if not (cells.type == pa.string() or pa.types.is_timestamp(cells.type)):
+        return None
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            cells[:16].cast(kind)  # failing on every cell of a long array is slow
+            instants = cells.cast(kind).to_numpy(zero_copy_only=False)
+            days, seconds = np.divmod(instants.view(np.int64) // 10**6, 86400)
+            values = np.where(np.isnat(instants), np.nan, days + seconds / 86400)
+            return None if ((values < _FIRST_DAY) | (values >= _LAST_DAY)).any() else values
+    return None
+
+
 @lru_cache(maxsize=65536)
-def _day(cell: str, day_first: bool | None) -> float:
+def _day(cell: str, day_first: bool | None, serials: bool = False) -> float:
     text = _FILLER.sub("", fold(cell)) if len(cell) < 60 else ""
+    if serials and re.fullmatch(r"[1-7][0-9]{4}(?:[.,][0-9]+)?", text):
+        return float(text.replace(",", ".")) - _SERIAL_OF_EPOCH
     match = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
     if not match:
         return np.nan

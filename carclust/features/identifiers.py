@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 
 from carclust.arrays import Floats
 
-_ID_WORDS = r"id|uuid|guid|sku|ean|upc|gtin|isbn|asin|vin|mpn|barcode"
+_ID_WORDS = r"id|uuid|guid|sku|ean|upc|gtin|isbn|asin|mpn|barcode"
 _ID_HEADER = re.compile(
-    rf"(?:.* )?(?:{_ID_WORDS})(?: ?\d+| code| no| number)?|id .*|index|idx|level 0|unnamed \d+.*"
-    r"|index level \d+|(?:car|product|item|user|order|row|customer|listing|model)id"
+    rf"(?:.* )?(?:{_ID_WORDS})(?: ?\d+| code| no| number)?|id .*|vin|index|idx|level 0"
+    r"|unnamed \d+.*|index level \d+"
+    r"|(?:car|product|item|user|order|row|customer|listing|model)id"
     r"|(?:.* )?(?:serial|part|article|phone|telephone|mobile|fax|row) (?:no|nr|number)"
     r"|s no|sr no|sl no|.*(?:编号|序号|货号|[^\x00-\x7f]id)"
 )
@@ -65,7 +66,8 @@ def numbering(header: str, ordered: Floats, rows: int, pandas_index: bool) -> st
         return "an index with no name"
     if len(ordered) < 8 or np.count_nonzero(steps) < 0.9 * len(steps):
         return None
-    if steps.all() and ordered[-1] <= rows and (ordered[0] <= 1 or len(ordered) < rows):
+    gap = rows / len(ordered)  # between the row numbers of a sample
+    if steps.all() and ordered[-1] <= 1.1 * rows and ordered[0] <= 1 + 20 * (gap - 1):
         return "a row number"
     if _NUMBERED_HEADER.fullmatch(words_of(header)):
         return "an identifier, by its name and its distinct values"

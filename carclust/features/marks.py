@@ -10,10 +10,9 @@ import pyarrow as pa
 
 from carclust.arrays import Floats
 from carclust.features.cells import content, spread_over
-from carclust.features.notation import terms_of
+from carclust.features.conversion import plausible
 from carclust.features.numerals import OTHER_MARK, values_under, with_ascii_numerals
 from carclust.features.plan import Column, Mark
-from carclust.features.quantities import plausible
 from carclust.features.shapes import split
 
 _PLAINLY_POINTED = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))")
@@ -50,17 +49,18 @@ def weigh(cells: pa.Array) -> Evidence:
         if sum(bool(_PLAINLY_POINTED.fullmatch(cell or "")) for cell in cells[:16].to_pylist()) > 2:
             return Evidence(lead=1)
     parts = split(with_ascii_numerals(spread_over(cells.unique().drop_null(), 600)))
-    numeric = np.array([bool(terms_of(shape)) for shape in parts.shapes], bool)[parts.codes]
+    numeric = parts.where(bool)
     if 2 * numeric.sum() < len(numeric):
         return Evidence()
     numerals = pa.concat_arrays([parts.low.filter(numeric), parts.high.filter(numeric)])
     point, comma = values_under(numerals, "."), values_under(numerals, ",")
     by_point, by_comma = ~np.isnan(point), ~np.isnan(comma)
     doubtful = by_point & by_comma & (point != comma)
+    in_full = parts.where(lambda terms: all(term.multiplier == 1 for term in terms))[numeric]
     return Evidence(
         int(by_point.sum() - by_comma.sum()),
         {".": point[doubtful], ",": comma[doubtful]} if doubtful.any() else {},
-        np.where(by_point, point, comma)[(by_point | by_comma) & ~doubtful],
+        np.where(by_point, point, comma)[(by_point | by_comma) & ~doubtful & np.tile(in_full, 2)],
         numerals[int(doubtful.argmax())].as_py() if doubtful.any() else "",
     )
 

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ RANGE_WORDS = r"-|~|～|〜|\bto\b|\bbis\b|à|至|到|\.\."
 
 _ROUGH_BEFORE = re.compile(
     r"(?:[<>]=?|[~≈≤≥]|approx(?:\.|imately)?|about|around|circa|ca\.|up to|from|over|under"
-    r"|less than|more than|starting at|ab\b|约|大约) ?"
+    r"|less than|more than|starting at|约|大约) ?"
 )
 _ROUGH_AFTER = re.compile(r"^\+|(?:\+|起|以上|以下|左右|onwards|or more|or less|approx\.?)$")
 _NOTE = re.compile(r" ?[(\[]([^()\[\]]*)[)\]]")
@@ -42,8 +41,7 @@ class Shape(NamedTuple):
     numerals: int
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(NamedTuple):
     """How to read one numeral: `(numeral * part + plus) * sign * multiplier`, in `unit`."""
 
     unit: Unit = NO_UNIT
@@ -66,11 +64,11 @@ def terms_of(shape: Shape) -> tuple[Term, ...]:
     if not low or not high:
         return ()
     if low.unit == NO_UNIT:
-        low = replace(low, unit=high.unit, spelling=high.spelling)
+        low = low._replace(unit=high.unit, spelling=high.spelling)
     elif high.unit == NO_UNIT or (low.unit.currencies and high.spelling in SHORT_MULTIPLIERS):
         high = term_of(shape.before, shape.after) or high
     if not after_low.strip():
-        low = replace(low, multiplier=high.multiplier)
+        low = low._replace(multiplier=high.multiplier)
     return low, high
 
 
@@ -89,13 +87,13 @@ def term_of(before: str, after: str) -> Term | None:
     term = Term(sign=sign)
     if fraction := _FRACTION.fullmatch(after):
         share = int(fraction[1] or 1) / int(fraction[2])
-        term = replace(term, plus=share) if fraction[1] else replace(term, part=share)
+        term = term._replace(plus=share) if fraction[1] else term._replace(part=share)
         after = fraction[3]
         if not fraction[1] and not known_unit(after):  # 4/64 may be a date, or two sizes
             return None
     after, rough_after = _without(_ROUGH_AFTER, after.strip())
     after = after.lstrip(".-").strip()
-    return _with_unit(replace(term, rough=rough or rough_after), before, after or noted)
+    return _with_unit(term._replace(rough=rough or rough_after), before, after or noted)
 
 
 def _without(pattern: re.Pattern[str], text: str) -> tuple[str, bool]:
@@ -130,13 +128,13 @@ def _with_unit(term: Term, before: str, after: str) -> Term | None:
     if match:
         money = prefix.currencies or (known_unit(match[2]) or NO_UNIT).currencies
         if size := MULTIPLIERS.get(match[1]) or (money and SHORT_MULTIPLIERS[match[1]]):
-            term, after = replace(term, multiplier=size), match[2]
+            term, after = term._replace(multiplier=size), match[2]
     code = known_unit(after)
     if code and code.currencies and code.currencies[0] in prefix.currencies:  # $20 CAD
         before = ""
     spelling = f"{before} {after}".strip()
     if unit := unit_of(spelling):
-        return replace(term, unit=unit, spelling=spelling)
+        return term._replace(unit=unit, spelling=spelling)
     return _in_two_units(term, spelling)
 
 
@@ -150,4 +148,4 @@ def _in_two_units(term: Term, text: str) -> Term | None:
     if not large or not small or large.kind != small.kind or large.size <= small.size:
         return None
     plus = float(match[2]) * small.size / large.size
-    return replace(term, unit=large, spelling=match[1], plus=plus)
+    return term._replace(unit=large, spelling=match[1], plus=plus)

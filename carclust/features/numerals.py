@@ -37,7 +37,7 @@ def with_ascii_numerals(cells: pa.Array) -> pa.Array:
     if raw.isascii():
         return cells
     for odd, plain in _LOOKALIKES.items():
-        if odd.encode()[:1] in raw and odd.encode() in raw:
+        if all(byte in raw for byte in odd.encode()) and odd.encode() in raw:
             cells = pc.replace_substring(cells, odd, plain)
     return cells
 
@@ -47,7 +47,7 @@ def cast(numerals: pa.Array) -> Floats | None:
     try:
         if len(numerals) > 1024:
             numerals[:64].cast(pa.float64())  # failing on every cell of a long array is slow
-        values: Floats = numerals.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        values: Floats = numerals.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
     return values
@@ -57,15 +57,16 @@ def values_under(numerals: pa.Array, mark: Mark) -> Floats:
     """The value of each numeral with `mark` as its decimal mark; NaN where it has none."""
     raw = content(numerals)
     separators = [char for char in (OTHER_MARK[mark], " ", "'") if char.encode() in raw]
-    if not separators and (values := cast(_with_point(numerals, mark))) is not None:
-        return np.where(np.isfinite(values), values, np.nan)
+    values = None if separators else cast(_with_point(numerals, mark))
+    if values is not None and not np.isinf(values).any():
+        return values.copy()
     valid = pc.match_substring_regex(numerals, _VALID[mark])
     if valid.false_count:
         numerals = pc.if_else(valid, numerals, None)
     for separator in separators:
         numerals = pc.replace_substring(numerals, separator, "")
-    values = _with_point(numerals, mark).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return np.where(np.isfinite(values), values, np.nan)
+    read = _with_point(numerals, mark).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return np.where(np.isinf(read), np.nan, read)
 
 
 def values_preferring(numerals: pa.Array, mark: Mark) -> tuple[Floats, Bools]:

@@ -5,7 +5,6 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,9 +20,9 @@ from carclust.features.cells import (
     is_numeric,
     may_be_missing,
     rewritten,
-    spread_over,
 )
-from carclust.features.notation import Shape, Term, term_of, terms_of
+from carclust.features.conversion import Conversion, Target, conversion, convert
+from carclust.features.notation import Shape, Term, terms_of
 from carclust.features.numerals import (
     NUMERAL,
     cast,
@@ -31,12 +30,12 @@ from carclust.features.numerals import (
     values_under,
     with_ascii_numerals,
 )
-from carclust.features.plan import Column
-from carclust.features.shapes import Split, split, split_as
-from carclust.features.units import NO_UNIT, converts, known_unit, unit_of
+from carclust.features.plan import Column, Mark
+from carclust.features.shapes import Split, numerals_in, split, usual_shape
+from carclust.features.units import known_unit
 
 LARGEST = 1e30  # well inside float32
-_MILLIONS = {"m": 1e6, "b": 1e9}
+QUICK_CELLS = 256  # from here, cutting one shape off all cells beats reading the distinct ones
 _QUICK_SHAPES = 3
 
 
@@ -46,28 +45,34 @@ class Numbers:
 
     values: Floats
     unreadable: Bools
-    other_mark: int = 0  # cells that only the other decimal mark could read
-    extra_units: Counter[str] = field(default_factory=Counter)  # on a column that had no unit
-
-
-class Conversion(NamedTuple):
-    """How a term's numeral becomes the column's value: `numeral * factor + offset`."""
-
-    factor: float = np.nan
-    offset: float = 0.0
-    fallback: float = 0.0  # if not 0 the reading is a guess, and this factor is the second guess
+    other_mark: Counter[str] = field(default_factory=Counter)  # needed the other decimal mark
+    extra_units: Counter[str] = field(default_factory=Counter)  # on a column that has no unit
 
 
 def read_numbers(cells: pa.Array, column: Column, extra_unit: str | None = None) -> Numbers:
     """Read cells of any type. A column with no unit accepts `extra_unit`; None accepts any."""
-    numbers = _read(prepared(cells, column), column, extra_unit)
+    target = Target.of(column, extra_unit)
+    numbers = _read(prepared(cells, column), column.decimal, target)
     if (too_large := np.abs(numbers.values) > LARGEST).any():
         numbers.values = np.where(too_large, np.nan, numbers.values)
         numbers.unreadable |= too_large
     if column.missing_values:
-        markers = _read_by_shape(pa.array(column.missing_values), column, extra_unit).values
+        markers = _read_by_shape(pa.array(column.missing_values), column.decimal, target).values
         numbers.values = np.where(np.isin(numbers.values, markers), np.nan, numbers.values)
     return numbers
+
+
+def is_plain(column: Column) -> bool:
+    """Whether `plain_values` is right for this column wherever it succeeds."""
+    has_steps = column.aliases or column.missing_values or column.first_word
+    is_guess = column.unit and conversion(Term(), Target.of(column)).fallback
+    return column.decimal == "." and not (column.date or has_steps or is_guess)
+
+
+def plain_values(cells: pa.Array) -> Floats | None:
+    """The values if every cell is a bare number with a decimal point or null, or else None."""
+    values = cast(cells)
+    return None if values is None or (np.abs(values) > LARGEST).any() else values
 
 
 def prepared(cells: pa.Array, column: Column) -> pa.Array:
@@ -79,155 +84,80 @@ def prepared(cells: pa.Array, column: Column) -> pa.Array:
     text = rewritten(cells, column) if steps else as_text(cells)
     if is_numeric(cells):
         text = pc.replace_substring(text, ".", column.decimal)
-    offsets = np.frombuffer(text.buffers()[1] or bytes(4), np.int32, len(text) + 1, 4 * text.offset)
-    blank = offsets[1:] == offsets[:-1]
-    return pc.if_else(~blank, text, None) if blank.any() else text
+    filled = pc.binary_length(text).cast(pa.bool_())
+    return pc.if_else(filled, text, None) if filled.false_count else text
 
 
-def _read(cells: pa.Array, column: Column, extra_unit: str | None) -> Numbers:
-    bare = _conversion(Term(), column.unit, column.abbreviated, extra_unit)
-    if is_numeric(cells):
-        values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+def _read(cells: pa.Array, mark: Mark, target: Target) -> Numbers:
+    bare = conversion(Term(), target)
+    if (mark == "." or is_numeric(cells)) and (numerals := cast(cells)) is not None:
         if not bare.fallback:
-            return Numbers(values, np.zeros(len(cells), bool))
-        converted = _convert(values, np.array(bare), column)
-        return Numbers(converted, np.isnan(converted) & ~np.isnan(values))
-    if column.decimal == "." and not bare.fallback and (values := cast(cells)) is not None:
-        return Numbers(values, np.zeros(len(cells), bool))
-    return _read_by_shape(cells, column, extra_unit)
+            return Numbers(numerals, np.zeros(len(cells), bool))
+        values = convert(numerals, bare, target)
+        return Numbers(values, np.isnan(values) & ~np.isnan(numerals))
+    return _read_by_shape(cells, mark, target)
 
 
-def _read_by_shape(cells: pa.Array, column: Column, extra_unit: str | None) -> Numbers:
+def _read_by_shape(cells: pa.Array, mark: Mark, target: Target) -> Numbers:
     """Cut the commonest shapes off whole arrays, then read each distinct cell that is left."""
     numbers = Numbers(np.full(len(cells), np.nan), np.zeros(len(cells), bool))
     rows = np.flatnonzero(cells.is_valid().to_numpy(zero_copy_only=False))
     cells = with_ascii_numerals(cells.drop_null())
     for _ in range(_QUICK_SHAPES):
-        if not (shape := _usual_shape(cells, column, extra_unit)):
+        shape = usual_shape(cells) if len(cells) >= QUICK_CELLS else None
+        if not shape or not (terms := terms_of(shape)) or terms[0].sign < 0:
             break
-        (term,) = terms_of(shape)
-        conversion = np.array(_conversion(term, column.unit, column.abbreviated, extra_unit))
-        numerals = values_under(split_as(cells, shape).low, column.decimal)
-        numbers.values[rows] = values = _convert(numerals, conversion, column)
-        left = np.isnan(values)
-        _count_extra_unit(numbers, term, column, int((~left).sum()))
-        rows, cells = rows[left], cells.filter(left)
+        numerals = values_under(numerals_in(cells, shape), mark)
+        numbers.values[rows] = values = convert(numerals, conversion(terms[0], target), target)
+        left = np.flatnonzero(np.isnan(values))
+        numbers.extra_units[target.extra_unit_of(terms[0])] += len(rows) - len(left)
+        rows, cells = rows[left], cells.take(left)
     if len(cells):
         codes, spellings = distinct(cells)
-        rest = evaluate(split(spellings), np.bincount(codes), column, extra_unit)
+        rest = evaluate(split(spellings), np.bincount(codes), mark, target)
         numbers.values[rows], numbers.unreadable[rows] = rest.values[codes], rest.unreadable[codes]
         numbers.other_mark = rest.other_mark
         numbers.extra_units += rest.extra_units
+    del numbers.extra_units[""]
+    numbers.extra_units = +numbers.extra_units
     return numbers
 
 
-def _usual_shape(cells: pa.Array, column: Column, extra_unit: str | None) -> Shape | None:
-    """A readable shape of one numeral that a good share of many cells have."""
-    if len(cells) < 256:
-        return None
-    probe = split(spread_over(cells, 16))
-    counts = np.bincount(probe.codes)
-    terms = terms_of(shape := probe.shapes[counts.argmax()])
-    if counts.max() < 4 or len(terms) != 1 or terms[0].sign < 0:
-        return None
-    factor = _conversion(terms[0], column.unit, column.abbreviated, extra_unit).factor
-    return None if np.isnan(factor) else shape
-
-
-def evaluate(cells: Split, counts: Ints, column: Column, extra_unit: str | None) -> Numbers:
+def evaluate(cells: Split, counts: Ints, mark: Mark, target: Target) -> Numbers:
     """Read distinct cells, each of which stands for `counts` rows."""
-    terms = [terms_of(shape) for shape in cells.shapes]
-    values, other_mark = _side(cells, [found[:1] for found in terms], 0, column, extra_unit)
+    values, other_mark = _side(cells, 0, mark, target)
     if cells.high.null_count < len(cells.high):
-        high, _ = _side(cells, [found[1:] for found in terms], 1, column, extra_unit)
+        high, _ = _side(cells, 1, mark, target)
         midpoints = np.where(values <= high, values / 2 + high / 2, np.nan)
         values = np.where(cells.high.is_valid().to_numpy(zero_copy_only=False), midpoints, values)
-    words = np.array([_word_value(shape, column.span == (0, 1)) for shape in cells.shapes])[
-        cells.codes
-    ]
+    binary = target.span == (0, 1)
+    words = np.array([_word_value(shape, binary) for shape in cells.shapes])[cells.codes]
     values = np.where(np.isfinite(words), words, values)
     read = ~np.isnan(values)
-    numbers = Numbers(values, ~read & ~np.isnan(words), int(counts[other_mark & read].sum()))
-    for found, count in zip(terms, np.bincount(cells.codes, counts * read), strict=True):
-        if found:
-            _count_extra_unit(numbers, found[0], column, int(count))
+    numbers = Numbers(values, ~read & ~np.isnan(words))
+    if (strays := np.flatnonzero(other_mark & read)).size:
+        numbers.other_mark[cells.low[strays[0]].as_py()] = int(counts[strays].sum())
+    for shape, count in zip(cells.shapes, np.bincount(cells.codes, counts * read), strict=True):
+        for term in terms_of(shape)[:1]:
+            numbers.extra_units[target.extra_unit_of(term)] += int(count)
     return numbers
 
 
-def _side(
-    cells: Split, terms: list[tuple[Term, ...]], side: int, column: Column, extra_unit: str | None
-) -> tuple[Floats, Bools]:
+def _side(cells: Split, side: int, mark: Mark, target: Target) -> tuple[Floats, Bools]:
     """The values of the low or the high numerals, and which needed the other decimal mark."""
-    numerals, other_mark = values_preferring((cells.low, cells.high)[side], column.decimal)
-    conversions = [
-        _conversion(found[0], column.unit, column.abbreviated, extra_unit)
-        if found
-        else Conversion()
-        for found in terms
+    numerals, other_mark = values_preferring((cells.low, cells.high)[side], mark)
+    by_shape = [
+        conversion(terms[side], target) if len(terms) > side else Conversion()
+        for terms in map(terms_of, cells.shapes)
     ]
-    by_cell = np.array(conversions)[cells.codes].T
+    by_cell = np.array(by_shape)[cells.codes].T
     two_signs = (by_cell[0] < 0) & (numerals < 0)
-    return np.where(two_signs, np.nan, _convert(numerals, by_cell, column)), other_mark
-
-
-def _convert(numerals: Floats, conversion: Floats, column: Column) -> Floats:
-    """Apply conversions. A guess stands only if it gives a value of the column's usual size."""
-    factor, offset, fallback = conversion
-    with np.errstate(over="ignore", invalid="ignore"):
-        values = numerals * factor + offset
-        if np.any(fallback):
-            second = numerals * fallback + offset
-            second = np.where(plausible(second, column.span), second, np.nan)
-            values = np.where((fallback == 0) | plausible(values, column.span), values, second)
-    return np.asarray(values)
-
-
-def plausible(values: Floats, span: tuple[float, float] | None) -> Bools:
-    """Whether values lie between half the least and twice the most that the column held."""
-    if span is None:
-        return np.zeros(len(values), bool)
-    return (values >= span[0] - abs(span[0]) / 2) & (values <= span[1] + abs(span[1]))
-
-
-@lru_cache(maxsize=4096)
-def _conversion(term: Term, unit: str, abbreviated: bool, extra_unit: str | None) -> Conversion:
-    target = term_of("", unit) or Term()
-    source, size = term.unit, term.sign * term.multiplier / target.multiplier
-    if term.spelling in _MILLIONS and (abbreviated or target.unit.currencies):
-        source, size = NO_UNIT, size * _MILLIONS[term.spelling]
-    factor, offset = term.part * size, term.plus * size
-    if source == NO_UNIT:
-        if term.multiplier == 1 and source == term.unit and target.multiplier > 1:
-            return Conversion(factor, offset, factor * target.multiplier)  # 119000, or 11.9, in 万
-        if term.multiplier > 1 and not (abbreviated or unit):
-            return Conversion(factor, offset, factor)  # 45k, or 4K video among megapixels
-        return Conversion(factor, offset, 100 * factor if target.unit.kind == "share" else 0.0)
-    if converts(source, target.unit):
-        ratio = source.size / target.unit.size
-        return Conversion(factor * ratio, (offset - source.zero) * ratio + target.unit.zero)
-    if target.unit != NO_UNIT or not source.known:
-        return Conversion()
-    if extra_unit is not None and source != unit_of(extra_unit):
-        return Conversion()
-    if source.currencies:
-        return Conversion(factor, offset)
-    return Conversion(factor, offset, factor / 100 if source.kind == "share" else factor)
-
-
-def _count_extra_unit(numbers: Numbers, term: Term, column: Column, count: int) -> None:
-    millions = column.abbreviated and term.spelling in _MILLIONS
-    if (
-        count
-        and term.spelling
-        and not millions
-        and (term_of("", column.unit) or Term()).unit == NO_UNIT
-    ):
-        numbers.extra_units[term.spelling] += count
+    return np.where(two_signs, np.nan, convert(numerals, by_cell, target)), other_mark
 
 
 @lru_cache(maxsize=4096)
 def _word_value(shape: Shape, binary: bool) -> float:
-    """The value of a cell with no digits; NaN if it says "missing", and infinity for any other."""
+    """The value of a cell that is a word; NaN if it says "missing", and infinity for any other."""
     text = fold(shape.before)
     if shape.numerals:  # #DIV/0!, and -L/100km for a unit with no number
         lone_unit = text.endswith("/") and known_unit(

@@ -1,7 +1,6 @@
 """Telling the user what could not be read: for each row, and once for the whole file."""
 
 from collections import Counter
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -39,9 +38,12 @@ class Tally:
         text = f"in {quoted(unit)}, taken to be the unit of the column's bare numbers too"
         self._add(column, "unit", count, text)
 
-    def _add(
-        self, column: Column, kind: Literal["unreadable", "unseen", "unit"], count: int, text: str
-    ) -> None:
+    def other_mark(self, column: Column, example: str, count: int) -> None:
+        """Count stray cells that only the other decimal mark can read."""
+        text = f"read with the other decimal mark than the column's, such as {quoted(example)}"
+        self._add(column, "mark", count, text)
+
+    def _add(self, column: Column, kind: str, count: int, text: str) -> None:
         if column.feature:  # a column that only feeds another would say it twice
             key = (column.origin if column.bins else column.name, kind)
             self._counts[key] += count

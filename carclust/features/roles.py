@@ -89,7 +89,8 @@ def _as_numbers(trial: Trial, cells: pa.Array, rule: Rule, setting: Setting) -> 
     column, ordered = trial.column, trial.ordered
     _refuse_if_unread(trial, cells)
     if len(ordered) and not rule.role and not column.date and not column.unit:
-        reason = identifiers.numbering(column.name, ordered, setting.rows, setting.pandas_index)
+        rows = setting.rows * len(ordered) // len(cells)
+        reason = identifiers.numbering(column.name, ordered, rows, setting.pandas_index)
         if reason:
             return _left_out(column, reason, names=np.count_nonzero(np.diff(ordered)) + 1)
     if setting.pixels and len(ordered):

@@ -25,7 +25,7 @@ class Rule(Options, frozen=True, kw_only=True):
     bins: tuple[Annotated[float, Meta(ge=-1e30, le=1e30)], ...] = ()
     order: tuple[str, ...] = ()
     pool: bool | None = None
-    aliases: dict[str, str | int | float] = {}
+    aliases: dict[str, str | int | float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if any(low >= high for low, high in pairwise(self.bins)):
@@ -44,5 +44,5 @@ class Recipe(Options, frozen=True, kw_only=True):
     image_shape: Annotated[str, Meta(pattern=r"^[1-9]\d{0,4}[xX][1-9]\d{0,4}$")] | None = None
     reading: Reading = field(default_factory=Reading)
     scaling: Scaling = field(default_factory=Scaling)
-    training: dict[str, Any] = {}  # only the keys that were set
-    columns: dict[str, Rule] = {}
+    training: dict[str, Any] = field(default_factory=dict)  # only the keys that were set
+    columns: dict[str, Rule] = field(default_factory=dict)

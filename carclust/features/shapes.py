@@ -1,21 +1,28 @@
 """Splitting cells into their numerals and the text around them, a whole array at a time."""
 
+import re
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from carclust.arrays import Ints
-from carclust.features.notation import RANGE_WORDS, Shape
+from carclust.arrays import Bools, Ints
+from carclust.features.cells import spread_over
+from carclust.features.notation import RANGE_WORDS, Shape, Term, terms_of
 from carclust.features.numerals import NUMERAL
 
 LONGEST_NUMBER = 120  # characters, with any unit and note
 
 _PARTS = (
     rf"(?s)^(?P<before>(?:\D*?\pL\.)?\D*?)(?:(?P<low>{NUMERAL})"
-    rf"(?:(?P<between>[^\d@(]{{0,12}}?(?:{RANGE_WORDS})\D{{0,6}}?)(?P<high>{NUMERAL}))?"
+    rf"(?:(?P<between>[^\d@(]{{0,12}}?(?:{RANGE_WORDS})[^\d@]{{0,5}}?)(?P<high>{NUMERAL}))?"
     r"(?P<after>.*))?$"
+)
+_ONE_NUMERAL = re.compile(
+    rf"((?:[^0-9]*?[^\W\d_]\.)?[^0-9]*?)(?a:{NUMERAL})([^0-9]*(?:[a-zA-Z]/100[^0-9]*)?)"
 )
 
 
@@ -27,6 +34,10 @@ class Split:
     codes: Ints  # each cell's shape
     low: pa.Array  # each cell's first numeral, or null
     high: pa.Array  # the second numeral of a range, or null
+
+    def where(self, test: Callable[[tuple[Term, ...]], object]) -> Bools:
+        """The cells whose terms pass the test."""
+        return np.array([bool(test(terms_of(shape))) for shape in self.shapes], bool)[self.codes]
 
 
 def split(cells: pa.Array) -> Split:
@@ -55,15 +66,25 @@ def _cut(cells: pa.Array) -> pa.Array:
     return pc.if_else(pc.greater(pc.utf8_length(trimmed), LONGEST_NUMBER), "too long", trimmed)
 
 
-def split_as(cells: pa.Array, shape: Shape) -> Split:
-    """Split by cutting off the text of one shape: quick, and null for cells of another shape."""
+def usual_shape(cells: pa.Array) -> Shape | None:
+    """A shape of one numeral that a good share of the cells have, judged from a few."""
+    glance = [cell for cell in spread_over(cells, 16).to_pylist() if len(cell) < 40]
+    shapes = Counter(match.groups() for match in map(_ONE_NUMERAL.fullmatch, glance) if match)
+    for (before, after), count in shapes.most_common(1):
+        if count >= 4:
+            return Shape(before, "", after, 1)
+    return None
+
+
+def numerals_in(cells: pa.Array, shape: Shape) -> pa.Array:
+    """Cut the text of one shape off the cells: quick, and null for cells of another shape."""
     before, after = shape.before.encode(), shape.after.encode()
-    if before or after:
-        fits = pc.and_(pc.starts_with(cells, before), pc.ends_with(cells, after))
-        if before and shape.before[-1].isalpha():  # Rs.5 is not Rs and .5
-            fits = pc.and_not(fits, pc.starts_with(cells, before + b"."))
-        if fits.false_count:
-            cells = pc.if_else(fits, cells, None)
-        raw = pc.binary_slice(cells.view(pa.binary()), len(before), -len(after) or 2**31)
-        cells = raw.view(pa.string())
-    return Split([shape], np.zeros(len(cells), np.int8), cells, pa.nulls(len(cells), pa.string()))
+    if not before and not after:
+        return cells
+    fits = pc.and_(pc.starts_with(cells, before), pc.ends_with(cells, after))
+    if shape.before[-1:].isalpha():  # Rs.5 is not Rs and .5
+        fits = pc.and_not(fits, pc.starts_with(cells, before + b"."))
+    if fits.false_count:
+        cells = pc.if_else(fits, cells, None)
+    raw = pc.binary_slice(cells.view(pa.binary()), len(before), -len(after) or 2**31)
+    return raw.view(pa.string())
