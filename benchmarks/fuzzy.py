@@ -136,7 +136,7 @@ def _fitted(table: pd.DataFrame, **options: Any) -> tuple[Clusterer, Scores]:
     """Fit without the label column, which gives only k and the scores."""
     classes, names = pd.factorize(table["label"])
     model = Clusterer(len(names), **options).fit(table.drop(columns="label"))
-    nowhere = np.zeros((len(table), 1))  # only the scores against the classes are wanted
+    nowhere = np.zeros((np.sum(model.labels_ >= 0), 1))  # only the class scores are wanted
     return model, score_partition(nowhere, nowhere, model.labels_, classes, 0, print)
 
 
