@@ -1,12 +1,14 @@
 """Fixtures shared by the whole suite."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-ROOT = Path(__file__).parents[1]
+from tests.support import CARS, ROOT, invoke
+
 
 settings.register_profile(
     "seeded",
@@ -26,3 +28,26 @@ def data():
     if not folder.is_dir():
         pytest.skip("set CARCLUST_DATA to the folder of public tables")
     return folder.resolve()
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working directory, but for the bundled cars as `cars.csv`."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(CARS, "cars.csv")
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def default_run(tmp_path_factory):
+    """A folder with the `saves` and `labels.csv` of a default run on the bundled cars."""
+    folder = tmp_path_factory.mktemp("default")
+    invoke("run", CARS, "-o", folder / "labels.csv", "--model", folder / "saves", "-q")
+    return folder
+
+
+@pytest.fixture
+def fitted(here, default_run):
+    """The working directory, with a copy of the default run in it."""
+    shutil.copytree(default_run, here, dirs_exist_ok=True)
+    return here

@@ -29,20 +29,21 @@ def main() -> NoReturn:
         os.environ.setdefault(name, "1")
     # Importing the libraries makes a million lasting objects; collecting so often costs a fifth.
     gc.set_threshold(200_000, 20, 100)
-    _leave(_exit_code())
+    _leave(exit_code(sys.argv[1:]))
 
 
-def _exit_code() -> int:
+def exit_code(arguments: list[str]) -> int:
+    """Run one command, and explain on stderr whatever stopped it."""
     try:
         from carclust.cli.commands import app
 
-        app(prog_name="carclust")
+        app(arguments, prog_name="carclust")
     except BaseException as error:
-        return 128 + _received[0] if _received else _explain(error)
+        return 128 + _received[0] if _received else _explain(error, "--debug" in arguments)
     return 0
 
 
-def _explain(error: BaseException) -> int:
+def _explain(error: BaseException, debug: bool) -> int:
     if isinstance(error, SystemExit):
         return int(error.code or 0)
     if isinstance(error, CarclustError):
@@ -51,7 +52,7 @@ def _explain(error: BaseException) -> int:
         message, code = "error: Out of memory. Use fewer columns or a smaller network.", 3
     else:
         message, code = f"error: This is a bug in carclust ({error!r}). --debug shows where.", 1
-    if "--debug" in sys.argv:
+    if debug:
         traceback.print_exception(error)
     with suppress(OSError):
         from carclust.cli.terminal import printable

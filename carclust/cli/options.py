@@ -12,6 +12,7 @@ import typer
 from carclust.cli.terminal import terminal
 from carclust.errors import UsageError
 from carclust.methods.registry import METHODS
+from carclust.pipeline.options import Given
 from carclust.settings import Options, Training
 
 Command = Callable[..., None]
@@ -65,9 +66,13 @@ def takes(
         rest = [n for n in Training.__struct_fields__ if n in training and n not in ("k", "method")]
         parameters += _settings(Training, rest, short="steps" not in training)
 
+        declared = {*training, *(name for group in groups for name in group.__struct_fields__)}
+
         @wraps(command)
         def run(quiet: bool, debug: bool, json: bool = False, **options: Any) -> None:
             given = {n: _converted(n, v) for n, v in options.items() if v is not None and v != []}
+            settings = {name: value for name, value in given.items() if name in declared}
+            Given(settings, *groups, training=training)  # wrong usage, before any slow import
             with terminal(quiet, json) as screen:
                 command(observer=screen, **given)
 

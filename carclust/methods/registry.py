@@ -20,12 +20,17 @@ METHODS = {
 }
 
 
-def method_named(name: str) -> "Method":
-    """Return the method that `--method NAME` means."""
+def require_method(name: str) -> None:
+    """Refuse an unknown name, without importing any method."""
     if name not in METHODS:
         raise UsageError(
             f"Unknown method {name!r}; choose from {', '.join(METHODS)}.{suggest(name, METHODS)}"
         )
+
+
+def method_named(name: str) -> "Method":
+    """Return the method that `--method NAME` means."""
+    require_method(name)
     module, _, kind = METHODS[name].partition(":")
     method: Method = getattr(import_module(f"carclust.methods.{module}"), kind)()
     return method

@@ -15,18 +15,22 @@ class ClusteringLayer(nn.Cell):
         self.alpha = float(alpha)
 
     def construct(self, z: ms.Tensor) -> ms.Tensor:
-        distances = squared_distances(z, self.centres)  # [rows, k]
+        distances = ops.relu(squared_distances(z, self.centres))  # [rows, k]
         # q is (1 + distance / alpha) ^ (-(alpha + 1) / 2) over its row's sum, here through logs
         # so that a far row or a large alpha cannot underflow to 0 / 0.
         return ops.softmax(ops.log(1.0 + distances / self.alpha) * (-(self.alpha + 1) / 2), 1)
 
 
-def squared_distances(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:
-    """|a_i - b_j|² for every pair, as [len(a), len(b)]."""
-    products = ops.MatMul(transpose_b=True)(a, b)
-    lengths_a = ops.ReduceSum(keep_dims=True)(a * a, 1)
-    lengths_b = ops.ReduceSum()(b * b, 1)
-    return ops.relu(ops.bias_add(products * -2.0, lengths_b) + lengths_a)
+def squared_distances(a: ms.Tensor, b: ms.Tensor, plus: float = 0.0) -> ms.Tensor:
+    """`plus` + |a_i - b_j|² for every pair, as [len(a), len(b)].
+
+    It is the one product [a, |a|², 1] [-2b, 1, |b|² + plus]ᵀ, since broadcasting is slow on CPU.
+    """
+    length = ops.ReduceSum(keep_dims=True)
+    ones_a, ones_b = ops.ones((a.shape[0], 1), a.dtype), ops.ones((b.shape[0], 1), b.dtype)
+    left = ops.cat((a, length(a * a, 1), ones_a), 1)
+    right = ops.cat((b * -2.0, ones_b, length(b * b, 1) + plus), 1)
+    return ops.MatMul(transpose_b=True)(left, right)
 
 
 def target_distribution(q: Floats, beta: float = 0.0) -> Floats:

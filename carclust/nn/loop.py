@@ -46,10 +46,10 @@ def train(
 
     while step < schedule.steps and lesson.proceed(step):
         inputs = lesson.inputs(rows_of(step), np.random.default_rng((*seed, step, 1)))
-        losses = stepper.step(inputs, schedule.rate(step))
+        parts = stepper.step(inputs, schedule.rate(step))
         step += 1
         if step % every == 0 or step in (1, schedule.steps):
-            _require_finite(losses, schedule, step)
+            _require_finite(losses := parts.asnumpy(), schedule, step)
             for curve, loss in zip(history.values(), losses, strict=True):
                 curve.append((step, float(loss)))
             observer.progress(schedule.phase, step, schedule.steps)
@@ -63,7 +63,11 @@ def train(
 
 
 class _Stepper:
-    """One optimiser step: `value_and_grad`, then the update, as one graph where it can be."""
+    """One optimiser step: `value_and_grad`, then the update.
+
+    They are two graphs, because MindSpore hands a graph of over 100 operators to another thread,
+    and spins while it waits.
+    """
 
     def __init__(
         self,
@@ -74,78 +78,66 @@ class _Stepper:
     ) -> None:
         for name, parameter in objective.parameters_and_names():
             parameter.name = name  # a graph tells parameters apart by name
-        self.layers = [c for _, c in objective.cells_and_names() if isinstance(c, Dense)]
-        self.schedule = schedule
         weights = list(trainable or objective.trainable_params())
         optimizer = {"adam": nn.Adam, "sgd": nn.SGD}[schedule.optimizer](weights, 1.0)
-        self.parameters = {
-            p.name: p for p in (*objective.get_parameters(), *optimizer.get_parameters())
-        }
-        scale = _LOSS_SCALE if schedule.mixed_precision else 1.0
+        scale = _LOSS_SCALE if schedule.mixed_precision else None
 
         def forward(*inputs: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
             total, parts = objective(*inputs)
-            return total * scale, ops.stack(parts)
+            return total if scale is None else total * scale, ops.stack(parts)
 
         differentiate = ms.value_and_grad(forward, None, optimizer.parameters, has_aux=True)
 
-        def gradients(*inputs: ms.Tensor) -> tuple[ms.Tensor, tuple[ms.Tensor, ...]]:
+        def gradients(*inputs: ms.Tensor) -> tuple[ms.Tensor, ...]:
             (_, losses), slopes = differentiate(*inputs)
-            return losses, slopes
+            return (losses,) + slopes  # noqa: RUF005
 
-        def update(rate: ms.Tensor, slopes: tuple[ms.Tensor, ...]) -> None:
+        def update(rate: ms.Tensor, *slopes: ms.Tensor) -> ms.Tensor:
             ops.assign(optimizer.learning_rate, rate)
             optimizer(slopes)
+            return rate
 
-        def whole_step(rate: ms.Tensor, *inputs: ms.Tensor) -> ms.Tensor:
-            losses, slopes = gradients(*inputs)
-            update(rate, slopes)
-            return losses
+        self.parameters = {
+            p.name: p for p in (*objective.get_parameters(), *optimizer.get_parameters())
+        }
+        self._layers = [cell for _, cell in objective.cells_and_names() if isinstance(cell, Dense)]
+        self._schedule = schedule
+        self._gradients, self._update = compiled(gradients, compute), compiled(update, compute)
 
-        self.scale = scale
-        self.gradients = compiled(gradients, compute)
-        self.update = update
-        self.whole_step = compiled(whole_step, compute)
-
-    def step(self, inputs: Inputs, rate: float) -> Floats:
+    def step(self, inputs: Inputs, rate: float) -> ms.Tensor:
         """Take one step and return the parts of the loss."""
-        rate_tensor = ms.Tensor.from_numpy(np.array(rate, np.float32))
-        parts = self.schedule.accumulate
-        shared = _tensors(inputs.shared)
-        if parts == 1 and not self.schedule.mixed_precision:
-            losses: Floats = self.whole_step(
-                rate_tensor, *_tensors(inputs.by_row), *shared
-            ).asnumpy()
-            return losses
-        rows = len(inputs.by_row[0])
-        pieces = zip(*(np.array_split(a, min(parts, rows)) for a in inputs.by_row), strict=True)
-        sums: list[Floats] = []
-        for piece in pieces:
-            found, slopes = self._in_precision(self.gradients, *_tensors(piece), *shared)
-            values = [t.asnumpy() * np.float32(len(piece[0]) / rows) for t in (found, *slopes)]
-            sums = [a + b for a, b in zip(sums, values, strict=True)] if sums else values
-        if all(np.isfinite(slope).all() for slope in sums[1:]):  # else float16 overflowed: skip
-            self.update(rate_tensor, _tensors([slope / self.scale for slope in sums[1:]]))
-        return sums[0]
+        if self._schedule.accumulate == 1 and not self._schedule.mixed_precision:
+            losses, *slopes = self._gradients(*_tensors((*inputs.by_row, *inputs.shared)))
+        else:
+            losses, *slopes = _tensors(self._accumulated(inputs))
+            if not all(np.isfinite(slope.asnumpy()).all() for slope in slopes):
+                return losses  # float16 overflowed on this batch
+        self._update(*_tensors([np.array(rate, np.float32)]), *slopes)
+        return losses
 
-    def _in_precision(
-        self, function: Callable[..., tuple[ms.Tensor, ms.Tensor]], *inputs: ms.Tensor
-    ) -> tuple[ms.Tensor, ms.Tensor]:
-        """Use float16 for this call only, so that targets and labels stay in float32."""
-        for layer in self.layers:
-            layer.half_precision = self.schedule.mixed_precision
-        try:
-            return function(*inputs)
-        finally:
-            for layer in self.layers:
-                layer.half_precision = False
+    def _accumulated(self, inputs: Inputs) -> list[Floats]:
+        """The loss's parts and then the gradients, summed over pieces of the batch."""
+        rows, mixed = len(inputs.by_row[0]), self._schedule.mixed_precision
+        split = (np.array_split(a, min(self._schedule.accumulate, rows)) for a in inputs.by_row)
+        sums: list[Floats] = []
+        for piece in zip(*split, strict=True):
+            self._use_half_precision(mixed)
+            found = self._gradients(*_tensors((*piece, *inputs.shared)))
+            self._use_half_precision(False)  # targets and labels stay in float32
+            values = [tensor.asnumpy() * (len(piece[0]) / rows) for tensor in found]
+            sums = [a + b for a, b in zip(sums, values, strict=True)] if sums else values
+        return [sums[0], *(slope / (_LOSS_SCALE if mixed else 1) for slope in sums[1:])]
+
+    def _use_half_precision(self, wanted: bool) -> None:
+        for layer in self._layers:
+            layer.half_precision = wanted
 
     def state(self) -> Arrays:
         return {name: parameter.asnumpy() for name, parameter in self.parameters.items()}
 
 
 def _tensors(arrays: Sequence[np.ndarray]) -> tuple[ms.Tensor, ...]:
-    return tuple(ms.Tensor.from_numpy(np.ascontiguousarray(array)) for array in arrays)
+    return tuple(ms.Tensor.from_numpy(np.require(array, requirements="C")) for array in arrays)
 
 
 def _batches(rows: int, schedule: Schedule, seed: tuple[int, int]) -> Callable[[int], Ints]:

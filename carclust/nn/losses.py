@@ -10,20 +10,19 @@ _TINY = 1e-12
 
 def reconstruction_loss(rebuilt: ms.Tensor, clean: ms.Tensor) -> ms.Tensor:
     """The squared error, as a mean over rows and features."""
-    return ops.ReduceMean()(ops.square(rebuilt - clean))
+    return ops.L2Loss()(rebuilt - clean) * (2.0 / clean.size)  # L2Loss is half the sum of squares
 
 
 def clustering_loss(p: ms.Tensor, q: ms.Tensor) -> ms.Tensor:
     """KL(p || q), summed over clusters and averaged over rows: the DEC paper's equation 2."""
-    terms = p * (ops.log(p + _TINY) - ops.log(q + _TINY))  # [rows, k]
-    return ops.ReduceSum()(terms) / p.shape[0]
+    return ops.KLDivLoss("sum")(ops.log(q + _TINY), p) * (1.0 / p.shape[0])
 
 
 def neighbour_loss(code: ms.Tensor, partners: ms.Tensor, own: ms.Tensor) -> ms.Tensor:
     """Pull row i towards `partners[own[i]]` and push it from the rest, under a Student-t kernel."""
-    closeness = ops.reciprocal(1.0 + squared_distances(code, partners))  # [rows, partners]
-    gap = ops.ReduceSum()(ops.square(code - ops.gather(partners, own, 0)), 1)  # [rows]
-    return ops.ReduceMean()(ops.log(1.0 + gap) + ops.log(ops.ReduceSum()(closeness, 1)))
+    closeness = ops.inv(squared_distances(code, partners, plus=1.0))  # [rows, partners]
+    odds = ops.ReduceSum(keep_dims=True)(closeness, 1) / ops.GatherD()(closeness, 1, own[:, None])
+    return ops.ReduceMean()(ops.log(odds))
 
 
 class AutoencoderLoss(nn.Cell):
@@ -43,14 +42,18 @@ class AutoencoderLoss(nn.Cell):
     def construct(
         self, noisy: ms.Tensor, clean: ms.Tensor, *neighbours: ms.Tensor
     ) -> tuple[ms.Tensor, tuple[ms.Tensor, ...], ms.Tensor]:
-        code = self.autoencoder.encoder(noisy)
+        if self.neighbour > 0:
+            both = self.autoencoder.encoder(ops.cat((noisy, neighbours[1])))
+            code, partners = ops.split(both, [noisy.shape[0], neighbours[1].shape[0]])
+        else:
+            code = partners = self.autoencoder.encoder(noisy)
         total = 0.0
         parts: tuple[ms.Tensor, ...] = ()
         if self.rebuild > 0:
             error = reconstruction_loss(self.autoencoder.decoder(code), clean)
             total, parts = total + self.rebuild * error, parts + (error,)  # noqa: RUF005
         if self.neighbour > 0:
-            error = neighbour_loss(code, self.autoencoder.encoder(neighbours[1]), neighbours[0])
+            error = neighbour_loss(code, partners, neighbours[0])
             total, parts = total + self.neighbour * error, parts + (error,)  # noqa: RUF005
         return total, parts, code
 

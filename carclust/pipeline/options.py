@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from carclust.errors import UsageError, suggest
+from carclust.methods.registry import require_method
 from carclust.settings import (
     ColumnFlags,
     Compute,
@@ -36,6 +37,7 @@ class Given:
         self.writing = self._group(Writing)
         self.limits = self._group(Limits)
         checked = self._group(Training)
+        require_method(checked.method)
         self.training = {n: getattr(checked, n) for n in self._options if n in training}
         for pair in _SAME_THING:
             if all(name in self.training for name in pair):

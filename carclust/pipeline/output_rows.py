@@ -65,7 +65,7 @@ def _moved_aside(inputs: list[str], added: list[str]) -> list[str]:
     clashing = {header_key(name) for name in added}
     taken, names = {*inputs, *added}, []
     for name in inputs:
-        if name.strip().casefold() in clashing:
+        if header_key(name) in clashing:
             name += "_input"
             while name in taken:
                 name += "_input"
