@@ -1,19 +1,21 @@
 """The partition that DEC starts from: what several cheap and different partitions agree on.
 
-k-means, Ward's method and a neighbour graph each vote in several views of a sample. A mixture
-model then refines the borders, unless the graph finds far cleaner ones.
+k-means, Ward's method and a neighbour graph each vote in four views of a sample. A mixture model
+then refines the borders, unless the graph finds far cleaner ones.
 """
 
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import hstack
+from sklearn.cluster import KMeans
 
 from carclust.arrays import Floats, Ints
+from carclust.features.encoder_terms import COMPONENTS
 from carclust.features.layout import Layout
 from carclust.methods.consensus_graph import Graph
-from carclust.methods.consensus_mixture import is_coarse, mixture_rows, refined
+from carclust.methods.consensus_mixture import Mixture, estimate, is_coarse, mixture_rows, refined
 from carclust.methods.consensus_views import components, views_of
 from carclust.methods.neighbours import nearest_among
 from carclust.methods.partitions import (
@@ -21,7 +23,6 @@ from carclust.methods.partitions import (
     kmeans_labels,
     one_hot,
     sample_rows,
-    squared_distances,
     steady,
     without_empty_clusters,
 )
@@ -33,95 +34,114 @@ GRAPH_PIECES = 100
 CLEANER = 0.6  # the graph overrules the vote when it cuts under this share as many links,
 GRAPH_ROWS_A_CLUSTER = 200  # has this many rows a cluster to trace the gaps with,
 GRAPH_BALANCE = 1 / 3  # and finds no cluster under this share of the mean size
-SMALL = 0.1  # of the mean size: refining makes no cluster smaller than this
-RESTARTS = 3
-TERM_RESTARTS = 30
-POWER = 0.25
+SMALL = 0.1  # of the mean size: refining shrinks no cluster below this
+TOPIC_RESTARTS = 20
+TOPIC_ROUNDS = 2
 
 
-def consensus_partition(x: Floats, layout: Layout, k: int, seed: int, code: Floats | None) -> Ints:
-    """Label the rows of `x` from 0 to k - 1. `code` is their embedding, if there is one."""
+def consensus_partition(
+    x: Floats, layout: Layout, k: int, seed: int, code: Floats | None = None
+) -> Ints:
+    """Label the rows of `x` from 0 to k - 1. `code`, an embedding of them, is a further view."""
     with steady():
         if is_all_terms(layout):
-            sample = sample_rows(len(x), GRAPH_ROWS, seed)
-            labels = kmeans_labels(x[sample], k, seed, TERM_RESTARTS)
-            nearest = squared_distances(x, cluster_means(x[sample], labels, k)).argmin(axis=1)
-            return without_empty_clusters(x, nearest, k)
+            return _topics(x, layout, k, seed)
         ensemble = Ensemble(x, layout, seed, code)
-        return ensemble.spread(ensemble.agreed(ensemble.votes(k), k), k)
+        return ensemble.extend(ensemble.vote(k), x)
+
+
+def is_all_terms(layout: Layout) -> bool:
+    """Whether the table is only text or word counts."""
+    return set(layout.kinds) == {"component"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What an ensemble makes of its sample at one k."""
+
+    k: int
+    votes: list[Ints]
+    agreed: Ints
+    mixture: Mixture | None
+    labels: Ints  # `agreed`, with the borders that the mixture gives it
 
 
 class Ensemble:
     """The views, trees and graphs of a table's sample, which serve every k."""
 
     def __init__(self, x: Floats, layout: Layout, seed: int, code: Floats | None = None) -> None:
-        self.x, self.layout, self.seed = x, layout, seed
+        self.layout, self.seed = layout, seed
         self.sample = sample_rows(len(x), VOTING_ROWS, seed)
-        self.views = views_of(x[self.sample], layout)
+        self.x = x[self.sample]
+        self.restarts = min(max(VOTING_ROWS // len(self.x), 3), 10)  # small tables can afford more
+        self.views = views_of(self.x, layout)
         if code is not None:
             self.views["code"] = components(code[self.sample])
         self.trees = [linkage(view, "ward") for view in self.views.values()]
         self.graphs = [Graph(view, VOTER_PIECES, seed) for view in self.views.values()]
-        self.rows = mixture_rows(x, layout, self.sample)
+        self.rows = mixture_rows(self.x, layout, self.x)
 
-    def votes(self, k: int) -> list[Ints]:
-        """Each voter's partition of the sample."""
-        votes = [kmeans_labels(view, k, self.seed, RESTARTS) for view in self.views.values()]
+    def vote(self, k: int) -> Verdict:
+        """Group the sample's rows by the company that they keep across the voters."""
+        votes = self._votes(k)
+        ballots = hstack([one_hot(vote) for vote in votes], format="csr")
+        agreed = kmeans_labels(ballots, k, self.seed, self.restarts + 2)
+        least_size = max(int(SMALL * len(agreed) / k), 3)
+        if len(set(self.layout.weights)) > 1:
+            # A mixture learns its own scale for each column, which would undo the user's weights.
+            moved = KMeans(k, init=cluster_means(self.x, agreed, k), n_init=1).fit_predict(self.x)
+            whole = np.bincount(moved, minlength=k).min() >= least_size
+            return Verdict(k, votes, agreed, None, moved if whole else agreed)
+        mixture = refined(self.rows, agreed, k, least_size)
+        labels = agreed if mixture is None else mixture.log_joint(self.rows).argmax(axis=1)
+        return Verdict(k, votes, agreed, mixture, labels)
+
+    def extend(self, verdict: Verdict, x: Floats) -> Ints:
+        """Label every row of the table that was sampled."""
+        if verdict.mixture is None:
+            labels = _as_nearest(x, self.sample, verdict.labels)
+        else:
+            rows = mixture_rows(x, self.layout, self.x)
+            labels = verdict.mixture.log_joint(rows).argmax(axis=1)
+        cleaner = self._along_gaps(x, labels, verdict.k)
+        return without_empty_clusters(x, labels if cleaner is None else cleaner, verdict.k)
+
+    def _votes(self, k: int) -> list[Ints]:
+        votes = [kmeans_labels(view, k, self.seed, self.restarts) for view in self.views.values()]
         votes += [fcluster(tree, k, "maxclust") - 1 for tree in self.trees]
         return votes + [v for graph in self.graphs if (v := graph.partition(k)) is not None]
 
-    def agreed(self, votes: list[Ints], k: int) -> Ints:
-        """Group the sample's rows by the company that they keep across the votes."""
-        ballots = hstack([one_hot(vote) for vote in votes], format="csr")
-        ballots.data /= ballots.sum(axis=0)[ballots.indices] ** POWER
-        return kmeans_labels(ballots, k, self.seed, 5)
-
-    def spread(self, agreed: Ints, k: int) -> Ints:
-        """Refine the sample's partition and extend it to every row."""
-        labels = self._by_mixture(agreed, k)
-        cleaner = self._by_graph(labels, k)
-        return without_empty_clusters(self.x, labels if cleaner is None else cleaner, k)
-
-    def _by_mixture(self, agreed: Ints, k: int) -> Ints:
-        # A mixture learns its own scale for each column, which would undo the user's weights.
-        if len(set(self.layout.weights)) == 1:
-            mixture = refined(self.rows[self.sample], agreed, k, _least_size(agreed, k))
-            if mixture is not None:
-                return mixture.log_joint(self.rows).argmax(axis=1)
-        return _extended(self.x, self.sample, agreed)
-
-    def _by_graph(self, rival: Ints, k: int) -> Ints | None:
+    def _along_gaps(self, x: Floats, rival: Ints, k: int) -> Ints | None:
         """The graph's own partition, if it follows gaps in the data that `rival` cuts across."""
-        if len(self.x) < GRAPH_ROWS_A_CLUSTER * k or is_coarse(self.x[self.sample]):
+        if len(x) < GRAPH_ROWS_A_CLUSTER * k or is_coarse(self.x):
             return None
-        sample, graph = self._large_graph
+        sample = sample_rows(len(x), GRAPH_ROWS, self.seed)
+        larger = len(sample) > len(self.sample)
+        graph = Graph(x[sample], GRAPH_PIECES, self.seed) if larger else self.graphs[0]
         labels = graph.partition(k)
-        if labels is None or len(graph.pieces) < GRAPH_ROWS_A_CLUSTER * k:
+        if (
+            labels is None
+            or len(graph.pieces) < GRAPH_ROWS_A_CLUSTER * k
+            or np.bincount(labels, minlength=k).min() < GRAPH_BALANCE * len(labels) / k
+            or graph.cut(labels) >= CLEANER * graph.cut(rival[sample])
+        ):
             return None
-        if np.bincount(labels, minlength=k).min() < GRAPH_BALANCE * len(labels) / k:
-            return None
-        if graph.cut(labels) >= CLEANER * graph.cut(rival[sample]):
-            return None
-        return _extended(self.x, sample, labels)
-
-    @cached_property
-    def _large_graph(self) -> tuple[Ints, Graph]:
-        if len(self.x) <= VOTING_ROWS:
-            return self.sample, self.graphs[0]
-        sample = sample_rows(len(self.x), GRAPH_ROWS, self.seed)
-        return sample, Graph(self.x[sample], GRAPH_PIECES, self.seed)
+        return _as_nearest(x, sample, labels)
 
 
-def is_all_terms(layout: Layout) -> bool:
-    """Whether the table is only text or word counts, where topics are round and k-means is best."""
-    return set(layout.kinds) == {"component"}
+def _topics(x: Floats, layout: Layout, k: int, seed: int) -> Ints:
+    """k-means, with borders moved by one shared covariance. Topics overlap too much for a graph."""
+    sample = sample_rows(len(x), GRAPH_ROWS, seed)
+    rows = mixture_rows(x, layout, x[sample], COMPONENTS)
+    labels = np.zeros(len(x), int)
+    labels[sample] = kmeans_labels(x[sample], k, seed, TOPIC_RESTARTS)
+    for _ in range(TOPIC_ROUNDS):
+        mixture = estimate(rows[sample], np.eye(k)[labels[sample]], pooling=1e12)
+        labels = mixture.log_joint(rows).argmax(axis=1)
+    return without_empty_clusters(x, labels, k)
 
 
-def _least_size(labels: Ints, k: int) -> int:
-    return max(int(SMALL * len(labels) / k), 3)
-
-
-def _extended(x: Floats, sample: Ints, labels: Ints) -> Ints:
+def _as_nearest(x: Floats, sample: Ints, labels: Ints) -> Ints:
     """Give every row the label of its nearest row in the sample."""
     if len(sample) == len(x):
         return labels

@@ -19,7 +19,7 @@ RIDGE = 0.01  # of the mean variance
 SMOOTHING = 2  # rows' worth of the whole table's shares, added to a cluster's
 ROUNDS = 40
 SETTLED = 1e-4  # the gain in log-likelihood a row at which fitting stops
-COARSE = 0.02
+COARSE = 0.02  # the share of the variance that rounding makes up in a coarse table
 
 
 @dataclass(frozen=True)
@@ -53,25 +53,25 @@ class Mixture:
         return scores
 
 
-def mixture_rows(x: Floats, layout: Layout, sample: Ints) -> Rows:
+def mixture_rows(x: Floats, layout: Layout, sample: Floats, dimensions: int = DIMENSIONS) -> Rows:
     """Split `x` into numbers and levels, on axes that the rows of `sample` set."""
     is_level = np.array(layout.kinds) == "level"
-    numbers = x[sample][:, ~is_level].astype(np.float64)
-    axes = principal_axes(numbers, DIMENSIONS)
+    numbers = sample[:, ~is_level].astype(np.float64)
+    axes = principal_axes(numbers, dimensions)
     spread = (numbers @ axes).var(axis=0).sum() / max(axes.shape[1], 1)
-    floor = axes.T * _rounding(numbers) @ axes
+    floor = axes.T * (_steps(numbers) ** 2 / 12) @ axes  # the variance of rounding
     floor += max(RIDGE * spread, 1e-12) * np.eye(len(floor))
     return Rows(x[:, ~is_level] @ axes, x[:, is_level] / np.float32(CATEGORY_WEIGHT), floor)
 
 
-def estimate(rows: Rows, membership: Floats) -> Mixture:
+def estimate(rows: Rows, membership: Floats, pooling: float = POOLING) -> Mixture:
     """The mixture that best explains the rows, given how much each belongs to each cluster."""
     sizes = membership.sum(axis=0, dtype=np.float64) + 1e-9
     means = membership.T @ rows.numbers / sizes[:, None]
     offsets = (rows.numbers - mean for mean in means)
     scatter = np.stack([o.T * m @ o for o, m in zip(offsets, membership.T, strict=True)])
     common = scatter.sum(axis=0) / sizes.sum()
-    covariances = (scatter + POOLING * common) / (sizes + POOLING)[:, None, None] + rows.floor
+    covariances = (scatter + pooling * common) / (sizes + pooling)[:, None, None] + rows.floor
     counts = membership.T @ rows.levels + SMOOTHING * rows.levels.mean(axis=0) + 1e-9
     return Mixture(
         log_shares=np.log((sizes + 1) / sizes.sum()),
@@ -101,10 +101,16 @@ def refined(rows: Rows, labels: Ints, k: int, least_size: int) -> Mixture | None
 
 def is_coarse(x: Floats) -> bool:
     """Whether levels, flags or grades matter in `x`: they leave gaps whatever the segments are."""
-    return bool(_rounding(x).sum() > COARSE * x.var(axis=0).sum())
+    return bool((_steps(x) ** 2 / 12).sum() > COARSE * x.var(axis=0).sum())
 
 
-def _rounding(x: Floats) -> Floats:
-    """The variance of rounding to the usual gap between each column's values."""
+def unrounded(x: Floats, layout: Layout, random: np.random.Generator) -> Floats:
+    """Spread each number over its column's step, so that flags and grades look like no gaps."""
+    steps = _steps(x) * (np.array(layout.kinds) != "level")
+    return x + steps * random.uniform(-0.5, 0.5, x.shape)
+
+
+def _steps(x: Floats) -> Floats:
+    """The usual gap between each column's values."""
     gaps = np.diff(np.sort(x, axis=0), axis=0)
-    return np.array([np.median(g[g > 0]) if g.any() else 0.0 for g in gaps.T]) ** 2 / 12
+    return np.array([np.median(g[g > 0]) if g.any() else 0.0 for g in gaps.T])

@@ -7,7 +7,7 @@ import numpy as np
 from carclust.arrays import Floats, Ints
 from carclust.methods.base import Assigner, Assignment, Method, State, Task
 from carclust.methods.partitions import cluster_means, widened
-from carclust.methods.pretraining import NETWORK_OPTIONS, grown, pretrain
+from carclust.methods.pretraining import NETWORK_OPTIONS, grown, magnified, pretrain
 from carclust.methods.regimen import Regimen, regimen_for
 from carclust.methods.self_training import self_train
 from carclust.methods.tracking import followed
@@ -17,6 +17,8 @@ from carclust.nn.clustering import ClusteringLayer
 from carclust.nn.inference import apply, block_rows, codes
 from carclust.nn.runtime import session
 from carclust.settings import Compute
+
+CODE_RADIUS = 8.0  # the Student-t kernel is 1 wide: in a smaller code no row can be sure
 
 
 class DEC(Method):
@@ -36,6 +38,9 @@ class DEC(Method):
         regimen, network = regimen_for(task), network or self.pretrain(task)
         code = codes(network, task.x, task.compute)
         start = regimen.start(k, code, start)
+        if regimen.settings.anchor_steps and network.architecture.kind == "dense":
+            factor = CODE_RADIUS / max(float(np.sqrt(code.var(axis=0).sum())), 1e-2)
+            network, code = magnified(network, factor), code * factor
         return self._train(regimen, network, cluster_means(code, start, k), start)
 
     def refit(self, task: Task, previous: State, centres_only: bool = False) -> State:

@@ -4,12 +4,13 @@ import msgspec
 
 
 class KScore(msgspec.Struct, frozen=True, kw_only=True):
-    """One value of k. Higher is better in every field."""
+    """One value of k. Each field runs from 0 to 1, and higher is better."""
 
     k: int
-    score: float
-    agreement: float  # how far different clustering methods find the same k segments, 0 to 1
-    separation: float  # how far a row's nearest rows share its segment, 0 to 1
+    score: float  # the geometric mean of the three below
+    agreement: float  # how far different clustering methods find these same segments
+    separation: float  # the silhouette: how much nearer rows are to their own segment
+    fit: float  # how well the segments predict unseen rows, beside the k that does it best
 
 
 class KEvidence(msgspec.Struct, frozen=True, kw_only=True):

@@ -92,6 +92,15 @@ def grown(network: Network, inputs: int) -> Network:
     return replace(network, architecture=architecture.with_inputs(inputs), weights=weights)
 
 
+def magnified(network: Network, factor: float) -> Network:
+    """The same dense autoencoder, with a code `factor` times as large."""
+    weights, code_layer = dict(network.weights), f"encoder.{len(network.architecture.layers)}"
+    for name in (f"{code_layer}.weight", f"{code_layer}.bias"):
+        weights[name] = weights[name] * np.float32(factor)
+    weights["decoder.0.weight"] = weights["decoder.0.weight"] / np.float32(factor)
+    return replace(network, weights=weights)
+
+
 def _layer_by_layer(autoencoder: Autoencoder, regimen: Regimen) -> History:
     """From the outside in, teach each layer and its mirror to rebuild that layer's input."""
     if regimen.architecture.kind != "dense":

@@ -11,7 +11,6 @@ import numpy as np
 from carclust.arrays import Floats, Ints
 from carclust.errors import UsageError
 from carclust.methods.base import Task
-from carclust.methods.consensus import consensus_partition
 from carclust.methods.neighbours import nearest_neighbours
 from carclust.methods.partitions import kmeans_labels, steady
 from carclust.nn.architecture import Architecture
@@ -72,7 +71,9 @@ class Regimen:
         return q
 
     def consensus(self, k: int, code: Floats) -> Ints:
-        """The partition that `--init consensus` starts from."""
+        """The partition that `--init consensus` starts from. Tables gain nothing from `code`."""
+        from carclust.methods.consensus import consensus_partition
+
         return consensus_partition(self.task.x, self.task.layout, k, self.task.compute.seed)
 
     def start(self, k: int, code: Floats, consensus: Ints | None = None) -> Ints:

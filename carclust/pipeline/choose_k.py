@@ -1,17 +1,21 @@
 """Choose the number of segments without labels."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from carclust.arrays import Ints
 from carclust.methods.base import Task
-from carclust.methods.consensus import consensus_partition
 from carclust.methods.evidence import KEvidence, KScore
-from carclust.methods.partitions import sample_rows
+from carclust.methods.partitions import distinct_rows, steady
 from carclust.nn.architecture import Network
 
+if TYPE_CHECKING:
+    from carclust.methods.consensus_trials import Trial
+
 DEFAULT_KS = range(2, 11)
+STRUCTURED = 0.1  # nats a row: the least gain over one cluster that counts as real structure
 
 
 @dataclass(frozen=True)
@@ -24,15 +28,47 @@ class KChoice:
 
 
 def choose_k(task: Task, ks: range | None, network: Network | None) -> KChoice:
-    """Score each of `ks`, or of the default range, and take the best."""
-    from sklearn.metrics import silhouette_score
+    """Score each of `ks`, or of the default range, and take the best.
 
-    x = task.x[sample_rows(len(task.x), 1000, task.compute.seed)]
-    ks, distinct = ks or DEFAULT_KS, len(np.unique(x, axis=0))
+    The scores come from the consensus, so no network is trained for them. `network` only tells
+    whether the method will want the consensus as its start.
+    """
+    from joblib import Parallel, delayed
+
+    from carclust.methods.consensus import Ensemble, is_all_terms
+    from carclust.methods.consensus_trials import Judge
+
+    ks = ks or DEFAULT_KS
+    with steady():
+        ensemble = Ensemble(task.x, task.layout, task.compute.seed)
+        judge = Judge(ensemble)
+    most = min(len(distinct_rows(ensemble.x)[0]), max(len(ensemble.x) // 2, ks[0]))
+    candidates = range(ks[0], min(ks[-1], most) + 1)
+    if not candidates:
+        return KChoice(ks[0], None, KEvidence(chosen=ks[0], structured=True, rows=[]))
+    trials = []
+    for trial in Parallel(return_as="generator")(delayed(judge.trial)(k) for k in candidates):
+        trials.append(trial)
+        task.observer.progress("choosing k", len(trials), len(candidates))
+    evidence = _weighed(trials)
+    start = None
+    if network is not None and not is_all_terms(task.layout):
+        with steady():
+            start = ensemble.extend(trials[candidates.index(evidence.chosen)].verdict, task.x)
+    return KChoice(evidence.chosen, start, evidence)
+
+
+def _weighed(trials: list["Trial"]) -> KEvidence:
+    best_gain = max(trial.gain for trial in trials)
+    structured = best_gain > STRUCTURED
     rows = []
-    for k in [k for k in ks if k < distinct]:
-        labels = consensus_partition(x, task.layout, k, task.compute.seed, None)
-        score = float(silhouette_score(x, labels))
-        rows.append(KScore(k=k, score=score, agreement=score, separation=score))
-    k = max(rows, key=lambda row: row.score).k if rows else ks[0]
-    return KChoice(k, None, KEvidence(chosen=k, structured=True, rows=rows))
+    for trial in trials:
+        fit = trial.gain / best_gain if structured else 1.0
+        parts = np.clip([trial.agreement, trial.separation, fit], 0, 1)
+        agreement, separation, fit = parts.tolist()
+        score = float(np.cbrt(parts.prod()))
+        k = trial.verdict.k
+        rows.append(KScore(k=k, score=score, agreement=agreement, separation=separation, fit=fit))
+    return KEvidence(
+        chosen=max(rows, key=lambda row: row.score).k, structured=structured, rows=rows
+    )
