@@ -31,6 +31,9 @@ COLUMNS = {
     "unit with digits": {"4.7L/100km": 4.7, "5.0-11.8L/100km": 8.4, "-L/100km": None},
     "dollars": {"$1,299.50": 1299.5, "$ 80": 80, "US$70": 70, "65 USD": 65, "-$5": -5, "$-6": -6},
     "two currencies": {"$10": 10, "$12": 12, "$15": 15, "€11": None, "C$13": None, "$9 CAD": None},
+    "price of area": {"8528 €/m²": 8528, "9000 €/m2": 9000, "7000 € per sqm": 7000},
+    "free": {"$1.99": 1.99, "Free": 0, "$3": 3},
+    "video": {"1080p": 1080, "720p": 720, "2160p": 2160, "480p": 480, "360p": 360, "4K": None},
     "periods": {"$10/month": 10, "$12/month": 12, "$9 per month": 9, "$100/year": None},
     "rupees": {"Rs.500": 500, "Rs. 1,04,999": 104999, "Rs 5.5 Lakh": 550000, "Rs 1.2 Cr": 1.2e7,
                "Rs 499/-": 499},
@@ -113,6 +116,7 @@ def test_missing_values_match_as_numbers_and_as_words():
     "cell",
     ["2024-03-21", "2024/3/21", "21 Mar 2024", "March 21st, 2024", "21/03/2024", "3/21/24",
      "21.03.2024", "21-Mar-24", "2024年3月21日", "21. März 2024", "Thu, 21 Mar 2024", "45372",
+     "20240321T000000", 20240321,
      "2024-03-21T01:00:00+01:00", "3/21/2024 12:00 AM", date(2024, 3, 21),
      datetime(2024, 3, 21), datetime(2024, 3, 21, tzinfo=UTC)],
 )  # fmt: skip
@@ -171,3 +175,20 @@ def test_every_way_to_write_a_time_gives_one_value(moment):
     cells = [moment.isoformat(), f"{moment:%d/%m/%y %H:%M:%S}", f"{moment:%b %d, %Y %I:%M:%S %p}"]
     typed = read_dates(pa.array([moment]), None).values[0]
     assert read_dates(pa.array(cells), True).values.tolist() == [typed] * 3
+
+
+def test_thousands_are_seen_even_in_a_table_with_the_other_mark():
+    weights = ["995", "870", "1,505", "1,565", "1,210", "2,020", "1,330"]
+    fit = planned({"x": weights, "y": ["7,8"] * 6 + ["5,25"]})
+    assert fit.read("x")[1:3] == [870, 1505]
+    assert "--decimal" in fit.heard.warnings[0]
+
+
+@pytest.mark.parametrize("template", ["{}.500 €", "{}.000 km"])
+def test_points_in_prices_and_round_distances_are_thousands(template):
+    assert one_column([template.format(n) for n in range(8, 14)]).read("x")[0] >= 8000
+
+
+def test_eight_digits_are_dates_only_if_all_are():
+    assert one_column(["20240321", "20231130", "20220201"]).read("x")[0] == DAY
+    assert one_column(["20240321", "20231130", "20225000"]).read("x")[0] == 20240321

@@ -28,6 +28,7 @@ CASES = [
     ("price", [price if row % 3 else "on request" for row, price in enumerate(PRICES)], "number"),
     ("stocked", cycle("yes", "no"), "category"),
     ("stocked", cycle(True, False), "category"),
+    ("sunroof", cycle("x", "", ""), "category"),
     ("drive", cycle("2WD", "4WD", "AWD"), "category"),
     ("rooms", cycle("Studio", "1 bed", "2 beds", "3 beds"), "category"),
     ("doors", cycle("2", "3", "4", "5more"), "category"),

@@ -123,4 +123,4 @@ class LevelReader:
         self, codes: np.ndarray, kind: pd.CategoricalDtype | None = None
     ) -> pd.Categorical:
         """Levels by their positions, with -1 for missing."""
-        return pd.Categorical.from_codes(codes, dtype=kind or self._known, validate=False)  # type: ignore[arg-type]
+        return pd.Categorical.from_codes(codes, dtype=kind or self._known, validate=False)

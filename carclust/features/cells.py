@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from carclust.arrays import Ints
 from carclust.features.plan import Column
+from carclust.tables.csv_text import as_text
 
 _NO_VALUE = re.compile(
-    r"[-?–—−_./\\*…]*|n/a|n\.a\.?|n/d|n\.d\.|k\.a\.|<na>|nan|nat|null|\(null\)|\\n|\(blank\)"
+    r"[-?–—−_./\\…]*|n/a|n\.a\.?|n/d|n\.d\.|k\.a\.|<na>|nan|nat|null|\(null\)|\\n|\(blank\)"
     r"|not available|not applicable|not specified|no data|暂无|暂无数据|无数据"
     r"|#(n/a|na|nv|value!|div/0!|ref!|name\?|num!|null!|spill!|calc!|wert!|valeur!|##+)"
 )
@@ -20,7 +21,7 @@ _NO_VALUE = re.compile(
 _MAYBE_NO_VALUE = frozenset(
     ("na", "none", "nil", "nd", "missing", "unknown", "tbd", "tba", "tbc", "无", "未知", "待查")
 )
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff\u00ad"))
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u202a\u202c\u2060\ufeff\u00ad"))
 _WHOLE_OR_DECIMAL = re.compile(r"(-?)0*(\d+)(?:(?:\.|,(?!\d{3}$))(\d+))?")
 
 TRUTH = dict.fromkeys(("true", "yes", "y", "t", "1", "wahr", "vrai", "ja", "oui", "是"), True)
@@ -40,7 +41,7 @@ for _index, _ten in enumerate(_TENS.split(), 2):
 
 def tidy(cell: str) -> str:
     """The cell without padding, invisible characters or a spreadsheet's guard: '12 and ="12"."""
-    text = " ".join((cell if cell.isascii() else cell.translate(_INVISIBLE)).split())
+    text = " ".join((cell if cell.isprintable() else cell.translate(_INVISIBLE)).split())
     if text.startswith('="') and text.endswith('"'):
         return text[2:-1].strip()
     return text[1:].lstrip() if text.startswith("'") and text.count("'") == 1 else text
@@ -87,20 +88,12 @@ def is_numeric(cells: pa.Array) -> bool:
     )
 
 
-def as_text(cells: pa.Array) -> pa.Array:
-    """Cells of any type as the strings that a CSV file would hold."""
-    try:
-        return cells.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, structs and raw bytes
-        return pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], "str")
-
-
 def distinct(cells: pa.Array) -> tuple[Ints, pa.Array]:
     """Each distinct cell once, as text with "" for null, and every row's position among them."""
     if not (pa.types.is_integer(cells.type) or pa.types.is_temporal(cells.type)):
         cells = as_text(cells)
     encoded = pc.dictionary_encode(cells, null_encoding="encode")
-    return encoded.indices.to_numpy(), as_text(encoded.dictionary).fill_null("")
+    return encoded.indices.to_numpy(), as_text(encoded.dictionary)
 
 
 def content(cells: pa.Array) -> bytes:

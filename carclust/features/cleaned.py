@@ -2,9 +2,10 @@
 
 import pyarrow as pa
 
-from carclust.features.cells import as_text, flat
+from carclust.features.cells import flat
 from carclust.features.parsed import Parsed
 from carclust.features.plan import Plan
+from carclust.tables.csv_text import as_text
 
 
 def cleaned_cells(

@@ -50,7 +50,7 @@ def conversion(term: Term, target: Target) -> Conversion:
     term, wanted = target.expanded(term), target.term
     size = term.sign * term.multiplier / wanted.multiplier
     factor, offset = term.part * size, term.plus * size
-    if term.unit == NO_UNIT:
+    if term.unit == NO_UNIT and (term.multiplier == 1 or wanted.unit.known):  # not 4K among 1080p
         return Conversion(factor, offset, factor * _second_guess(term, target))
     if converts(term.unit, wanted.unit):
         ratio = term.unit.size / wanted.unit.size

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from carclust.arrays import Floats
-from carclust.features.cells import as_text, distinct, fold, may_be_missing
+from carclust.features.cells import distinct, fold, may_be_missing
 from carclust.features.quantities import Numbers
+from carclust.tables.csv_text import as_text
 
 _MONTH_NAMES = (
     "january jan januar janvier janv enero ene", "february feb februar février févr febrero",
@@ -30,6 +31,7 @@ _FORMS = [
     re.compile(form)
     for form in (
         rf"{_YEAR}(?P<gap>[-/.])(?P<month>{_PART})(?P=gap)(?P<day>{_PART})",
+        r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)(?:t0+z?)?",
         rf"{_YEAR}年 ?(?P<month>{_PART})月(?: ?(?P<day>{_PART})日)?",
         rf"{_YEAR}[-/](?P<month>\d\d)",
         rf"(?P<month>{_PART})/{_YEAR}",
@@ -76,7 +78,7 @@ def day_order(cells: pa.Array) -> tuple[bool | None, str]:
     """Whether the day comes first, if the cells show it; and a cell that could be either."""
     if _iso_days(cells) is not None:
         return None, ""
-    days = pc.extract_regex(as_text(cells).drop_null().unique(), _DAY_AND_TIME).field("day")
+    days = pc.extract_regex(as_text(cells).unique(), _DAY_AND_TIME).field("day")
     texts = days.unique().to_pylist()
     first: Floats = np.array([_day(text, True) for text in texts], np.float64)
     second: Floats = np.array([_day(text, False) for text in texts], np.float64)

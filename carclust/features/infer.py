@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from carclust.errors import InputError
 from carclust.features import identifiers, marks
 from carclust.features.categories import count_levels, with_levels
-from carclust.features.cells import as_text, content, flat, quoted
+from carclust.features.cells import content, flat, quoted
 from carclust.features.matching import Headers, match_columns
 from carclust.features.notation import term_of
 from carclust.features.numerals import cast
@@ -17,6 +17,7 @@ from carclust.features.plan import Column, Plan
 from carclust.features.roles import Finding, Setting, decide
 from carclust.features.rules import Recipe, Rule
 from carclust.observer import Observer
+from carclust.tables.csv_text import as_text
 from carclust.tables.sampling import Sample
 
 _MOST_LISTED = 5
@@ -24,49 +25,59 @@ _MOST_LISTED = 5
 
 def infer_plan(sample: Sample, recipe: Recipe, observer: Observer) -> Plan:
     """Decide how to read every column. `recipe` comes from `resolve_recipe`."""
-    names = sample.cells.column_names
-    rules = dict.fromkeys(names, Rule()) | recipe.columns
-    label = next((name for name, rule in rules.items() if rule.role == "label"), None)
-    outputs = {name for name in Headers(names).outputs if rules[name].role in (None, "ignored")}
-    cells = {
-        name: flat(column)
-        for name, column in zip(names, sample.cells.columns, strict=True)
-        if name != label and name not in outputs
-    }
-    evidence = {name: marks.weigh(column) for name, column in cells.items()}
-    usual_mark = marks.usual_mark(evidence.values())
-    na_is_missing = any(map(_has_na_among_numbers, cells.values()))
-    unnamed_first = names[0] == "column_1" and names[1:2] != ["column_2"]
-
-    findings, guessed = [], []
-    for name, rule in rules.items():
-        origin = rule.source or name
-        if name == label or origin not in cells or rule.role == "ignored":
-            findings.append(_set_aside(name, rule, cells.get(name), origin in outputs))
-            continue
-        rule = _inheriting(rule, rules[origin])
-        mark, sure = marks.mark_to_fit(evidence[origin], usual_mark)
-        chosen = rule.decimal or recipe.reading.decimal
-        column = replace(_with_steps(name, rule), decimal=chosen or mark)
-        setting = Setting(
-            sample.rows,
-            sample.levels.get(origin, []),
-            na_is_missing,
-            pandas_index=unnamed_first and name == names[0] and len(names) > 1,
-            pixels=bool(recipe.image_shape),
-        )
-        findings.append(finding := decide(cells[origin], column, rule, setting))
-        if finding.column.role == "number" and not (sure or chosen or finding.column.date):
-            guessed.append((finding.column, evidence[origin].example))
-
+    rules = dict.fromkeys(sample.cells.column_names, Rule()) | recipe.columns
+    survey = _Survey(sample, recipe, rules)
+    findings = [survey.finding(name) for name in rules]
     plan = Plan(
         columns=tuple(finding.column for finding in findings),
-        name_column=_name_column(findings, recipe, label),
+        name_column=_name_column(findings, recipe, survey.label),
         image_shape=_image_shape(recipe, findings),
     )
-    _warn(findings, guessed, rules, observer)
+    _warn(findings, rules, observer)
     _refuse_without_features(plan)
     return plan
+
+
+class _Survey:
+    """What the table as a whole shows. The label column is never looked at."""
+
+    def __init__(self, sample: Sample, recipe: Recipe, rules: dict[str, Rule]) -> None:
+        self._sample, self._recipe, self._rules = sample, recipe, rules
+        names = sample.cells.column_names
+        self.label = next((name for name, rule in rules.items() if rule.role == "label"), None)
+        self._outputs = {n for n in Headers(names).outputs if rules[n].role in (None, "ignored")}
+        self._cells = {
+            name: flat(column)
+            for name, column in zip(names, sample.cells.columns, strict=True)
+            if name != self.label and name not in self._outputs
+        }
+        self._evidence = {name: marks.weigh(cells) for name, cells in self._cells.items()}
+        self._usual_mark = marks.usual_mark(self._evidence.values())
+        self._na_is_missing = any(map(_has_na_among_numbers, self._cells.values()))
+        unnamed_first = len(names) > 1 and names[0] == "column_1" and names[1] != "column_2"
+        self._index = names[0] if unnamed_first else None
+
+    def finding(self, name: str) -> Finding:
+        """Decide on one input or derived column."""
+        rule = self._rules[name]
+        origin = rule.source or name
+        if name == self.label or origin not in self._cells or rule.role == "ignored":
+            return _set_aside(name, rule, self._cells.get(name), origin in self._outputs)
+        rule = _inheriting(rule, self._rules[origin])
+        mark, sure = marks.mark_to_fit(self._evidence[origin], self._usual_mark)
+        chosen = rule.decimal or self._recipe.reading.decimal
+        setting = Setting(
+            self._sample.rows,
+            self._sample.levels.get(origin, []),
+            self._na_is_missing,
+            pandas_index=name == self._index,
+            pixels=bool(self._recipe.image_shape),
+        )
+        column = replace(_with_steps(name, rule), decimal=chosen or mark)
+        finding = decide(self._cells[origin], column, rule, setting)
+        if finding.column.role == "number" and not (sure or chosen or finding.column.date):
+            return finding._replace(unclear=self._evidence[origin].example)
+        return finding
 
 
 def extend_plan(plan: Plan, sample: Sample, observer: Observer) -> Plan:
@@ -88,11 +99,12 @@ def _inheriting(rule: Rule, source: Rule) -> Rule:
     """A derived column reads its source's cells as the source does, and has its weight."""
     if not rule.source:
         return rule
+    weights = (
+        (source.weight, rule.weight) if source.feature is False else (rule.weight, source.weight)
+    )
     return replace(
         rule,
-        weight=source.weight
-        if source.weight and source.feature is False
-        else rule.weight or source.weight,
+        weight=weights[0] or weights[1],
         unit=rule.unit or source.unit,
         decimal=rule.decimal or source.decimal,
         day_first=source.day_first if rule.day_first is None else rule.day_first,
@@ -126,9 +138,9 @@ def _set_aside(name: str, rule: Rule, cells: pa.Array | None, is_output: bool) -
     if rule.role == "label":
         reason = "known classes, used only for scoring"
         return Finding(replace(_with_steps(name, rule), role="label", reason=reason))
-    reason = "carclust's own output" if is_output else "left out by the recipe or --ignore"
+    reason = "carclust's own output" if is_output else "as the recipe or --ignore says"
     column = Column(name=name, role="ignored", reason=reason, source=rule.source)
-    named = identifiers.naming_strength(name) == 2 or identifiers.is_identifier(name)
+    named = identifiers.naming_strength(name) == 2
     return Finding(column, distinct_names=len(as_text(cells).unique()) if cells and named else 0)
 
 
@@ -175,12 +187,7 @@ def _image_shape(recipe: Recipe, findings: list[Finding]) -> tuple[int, int] | N
     return height, width
 
 
-def _warn(
-    findings: list[Finding],
-    guessed: list[tuple[Column, str]],
-    rules: dict[str, Rule],
-    observer: Observer,
-) -> None:
+def _warn(findings: list[Finding], rules: dict[str, Rule], observer: Observer) -> None:
     warnings = [finding.warning for finding in findings if finding.warning]
     for warning in warnings[: 2 * _MOST_LISTED]:
         observer.warn(warning)
@@ -191,12 +198,12 @@ def _warn(
             f"Some values are far out of line: {_listed(far, '; ')}. If they are typing errors or "
             "placeholders, correct them or give --missing COL=VALUE."
         )
-    if guessed:
-        column, example = guessed[0]
+    if guessed := [finding for finding in findings if finding.unclear]:
+        column, example = guessed[0].column, guessed[0].unclear
         other, other_mark = ("a comma", ",") if column.decimal == "." else ("a point", ".")
         observer.warn(
-            f"The decimal mark of {_listed([c.name for c, _ in guessed])} is unclear from cells "
-            f"such as {quoted(example)}, and was taken as '{column.decimal}'. "
+            f"The decimal mark of {_listed([f.column.name for f in guessed])} is unclear from "
+            f"cells such as {quoted(example)}, and was taken as '{column.decimal}'. "
             f"If it is {other}, give --decimal '{other_mark}'."
         )
     used = {name for f in findings if f.column.parsed for name in (f.column.name, f.column.origin)}

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from carclust.arrays import Floats, Ints
 from carclust.features.cells import (
     NUMBER_WORDS,
-    as_text,
     content,
     counted,
     distinct,
@@ -34,6 +33,7 @@ from carclust.features.quantities import (
 )
 from carclust.features.shapes import Split, split
 from carclust.features.units import NO_UNIT
+from carclust.tables.csv_text import as_text
 
 FEW_LEVELS = 12
 
@@ -57,7 +57,10 @@ def try_numbers(cells: pa.Array, column: Column, forced: bool) -> Trial | None:
     """Read the cells as numbers or dates. None if a glance shows that they are neither."""
     text = prepared(cells, column)
     if is_plain(column) and (values := plain_values(text)) is not None:
-        return _trial(replace(column, reason=_opening(column)), Numbers(values, np.zeros(0, bool)))
+        plain = _trial(replace(column, reason=_opening(column)), Numbers(values, np.zeros(0, bool)))
+        low, high = plain.column.span or (0, 0)
+        dates = _try_dates(text, column) if 19000101 <= low < high <= 20991231 else None
+        return dates if dates and not dates.column.unreadable else plain
     if is_numeric(text):
         text = pc.replace_substring(as_text(text), ".", column.decimal)
     elif trial := _try_dates(text, column):
@@ -80,7 +83,9 @@ def try_numbers(cells: pa.Array, column: Column, forced: bool) -> Trial | None:
         f"only {share:.0%} of its cells are numbers in one unit, and others are like "
         f"{quoted(example)}. Use --number to read those and take the rest as missing"
     )
-    return trial._replace(fits=False, doubt=doubt if share >= 0.25 else "")
+    return trial._replace(
+        fits=False, doubt=doubt if share >= 0.25 and Target.of(column).term.unit.known else ""
+    )
 
 
 def _trial(column: Column, numbers: Numbers) -> Trial:

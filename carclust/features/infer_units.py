@@ -64,13 +64,13 @@ def _known(values: Floats) -> Floats:
 
 def _is_abbreviated(rows: Counter[Term]) -> bool:
     """Whether counts or money are often written short, so that the m of 1.2m is a million."""
-    if any(
-        t.unit.known and t.spelling not in ("", *SHORT_MULTIPLIERS) and not t.unit.currencies
-        for t in rows
-    ):
-        return False
     short = sum(count for term, count in rows.items() if term.multiplier > 1)
-    return short > (0.02 if short > 1 else 0.1) * rows.total()
+    measured = sum(
+        count
+        for term, count in rows.items()
+        if term.spelling not in ("", *SHORT_MULTIPLIERS) and not term.unit.currencies
+    )
+    return short > max(measured, (0.02 if short > 1 else 0.1) * rows.total())
 
 
 def _usual_unit(rows: Counter[Term], typed: dict[Term, str], target: Target) -> str:
@@ -82,7 +82,7 @@ def _usual_unit(rows: Counter[Term], typed: dict[Term, str], target: Target) -> 
         if term.multiplier > 1 and shared >= 0.9 * rows.total() and term_of("", whole) == plainly:
             return whole
     by_spelling: Counter[str] = Counter()
-    terms = {}
+    terms: dict[str, Term] = {}
     for term, count in rows.most_common():
         if target.expanded(term).spelling:
             by_spelling[term.spelling] += count

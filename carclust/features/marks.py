@@ -11,9 +11,11 @@ import pyarrow as pa
 from carclust.arrays import Floats
 from carclust.features.cells import content, spread_over
 from carclust.features.conversion import plausible
+from carclust.features.notation import terms_of
 from carclust.features.numerals import OTHER_MARK, values_under, with_ascii_numerals
 from carclust.features.plan import Column, Mark
 from carclust.features.shapes import split
+from carclust.features.units import NO_UNIT, Unit
 
 _PLAINLY_POINTED = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))")
 
@@ -26,11 +28,24 @@ class Evidence:
     doubtful: dict[Mark, Floats] = field(default_factory=dict)  # such as 1,234, read each way
     certain: Floats = field(default_factory=lambda: np.empty(0))
     example: str = ""  # a doubtful numeral
+    unit: Unit = NO_UNIT  # the commonest
 
     @property
     def leader(self) -> Mark:
         """The mark that more numerals need."""
         return "." if self.lead >= 0 else ","
+
+    @property
+    def grouping(self) -> Mark | None:
+        """The mark that makes 1,505 whole, if the cells are like 995, 48.500 € or 132.000 km."""
+        if self.lead or len(self.doubtful.get(".", ())) < 5:
+            return None
+        large = max(self.doubtful, key=lambda mark: np.abs(self.doubtful[mark]).sum())
+        values = self.doubtful[large]
+        hundreds = len(self.certain) > 1 and np.abs(self.certain).min() >= 100
+        rounded = self.unit != NO_UNIT and not (values % 1000).any()
+        prices = self.unit.kind == "money" and np.abs(values).max() >= 10_000
+        return large if hundreds or rounded or prices else None
 
     @property
     def verdict(self) -> Mark | None:
@@ -50,7 +65,7 @@ def weigh(cells: pa.Array) -> Evidence:
             return Evidence(lead=1)
     parts = split(with_ascii_numerals(spread_over(cells.unique().drop_null(), 600)))
     numeric = parts.where(bool)
-    if 2 * numeric.sum() < len(numeric):
+    if 2 * numeric.sum() < len(numeric) or not numeric.any():
         return Evidence()
     numerals = pa.concat_arrays([parts.low.filter(numeric), parts.high.filter(numeric)])
     point, comma = values_under(numerals, "."), values_under(numerals, ",")
@@ -62,6 +77,7 @@ def weigh(cells: pa.Array) -> Evidence:
         {".": point[doubtful], ",": comma[doubtful]} if doubtful.any() else {},
         np.where(by_point, point, comma)[(by_point | by_comma) & ~doubtful & np.tile(in_full, 2)],
         numerals[int(doubtful.argmax())].as_py() if doubtful.any() else "",
+        terms_of(parts.shapes[np.bincount(parts.codes[numeric]).argmax()])[0].unit,
     )
 
 
@@ -73,6 +89,8 @@ def usual_mark(columns: Iterable[Evidence]) -> Mark | None:
 
 def mark_to_fit(evidence: Evidence, usual: Mark | None) -> tuple[Mark, bool]:
     """A column's mark, from its own cells or else the table's; and whether that is beyond doubt."""
+    if grouping := evidence.grouping:
+        return grouping, grouping == (usual or ".")
     if mark := evidence.verdict or usual:
         return mark, True
     if abs(evidence.lead) > 1 or not evidence.doubtful:

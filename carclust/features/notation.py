@@ -81,9 +81,10 @@ def term_of(before: str, after: str) -> Term | None:
         before, after = "", after[:-1]
     before, rough = _without(_ROUGH_BEFORE, before.removeprefix("'"))
     before, after, sign = _without_sign(before, after)
-    after, noted = _without_notes(after)
-    if after is None:
+    unnoted, noted = _without_notes(after)
+    if unnoted is None:
         return None
+    after = unnoted
     term = Term(sign=sign)
     if fraction := _FRACTION.fullmatch(after):
         share = int(fraction[1] or 1) / int(fraction[2])

@@ -98,7 +98,7 @@ class NumberReader:
             )
 
     def _dates(self, cells: pa.Array, column: Column) -> Numbers:
-        cells = prepared(cells, column)
+        cells = cells if pa.types.is_timestamp(cells.type) else prepared(cells, column)
         shown, doubtful = day_order(cells)
         orders = (self._day_first.get(column.name), shown, column.day_first)
         day_first = next((order for order in orders if order is not None), None)

@@ -14,7 +14,6 @@ from carclust.arrays import Bools, Floats, Ints
 from carclust.features.cells import (
     NUMBER_WORDS,
     TRUTH,
-    as_text,
     distinct,
     fold,
     is_numeric,
@@ -33,6 +32,7 @@ from carclust.features.numerals import (
 from carclust.features.plan import Column, Mark
 from carclust.features.shapes import Split, numerals_in, split, usual_shape
 from carclust.features.units import known_unit
+from carclust.tables.csv_text import as_text
 
 LARGEST = 1e30  # well inside float32
 QUICK_CELLS = 256  # from here, cutting one shape off all cells beats reading the distinct ones
@@ -166,6 +166,8 @@ def _word_value(shape: Shape, binary: bool) -> float:
         return np.nan if text == "#div/" or lone_unit else np.inf
     if text in NUMBER_WORDS:
         return NUMBER_WORDS[text]
+    if text in ("free", "gratis", "gratuit", "kostenlos", "免费"):
+        return 0.0
     if binary and text in TRUTH:
         return float(TRUTH[text])
     if len(shape.before.strip()) == 1 and "⁄" in text:

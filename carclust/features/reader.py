@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 from carclust.arrays import Bools
 from carclust.features.categories import LevelReader
 from carclust.features.cells import (
-    as_text,
     distinct,
     flat,
     is_missing,
@@ -24,6 +23,7 @@ from carclust.features.parsed import Parsed
 from carclust.features.plan import Column, Plan
 from carclust.features.remarks import Tally, row_issues
 from carclust.settings import Reading
+from carclust.tables.csv_text import as_text
 from carclust.tables.table import Batch
 
 
@@ -91,7 +91,7 @@ class RowReader:
         if self._plan.name_column not in self._positions:
             return None
         names = as_text(self._cells(cells, self._plan.name_column))
-        return _strings(pc.utf8_trim_whitespace(names).fill_null(""))
+        return _strings(pc.utf8_trim_whitespace(names))
 
     def _label(self, cells: pa.RecordBatch | pa.Table) -> "pd.Series[str] | None":
         column = next((c for c in self._plan.columns if c.role == "label"), None)
@@ -115,7 +115,7 @@ def _prose(prose: pa.Array) -> "pd.Series[str]":
     prose = pc.utf8_trim_whitespace(prose)
     short = prose.filter(pc.less(pc.binary_length(prose), 16)).unique().to_pylist()
     markers = pa.array([cell for cell in short if is_missing(cell)], pa.string())
-    return _strings(pc.if_else(pc.is_in(prose, markers), "", prose).fill_null(""))
+    return _strings(pc.if_else(pc.is_in(prose, markers), "", prose))
 
 
 def _strings(cells: pa.Array) -> "pd.Series[str]":

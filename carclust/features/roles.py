@@ -1,7 +1,7 @@
 """Giving one column its role."""
 
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,19 +10,25 @@ from msgspec.structs import replace
 
 from carclust.errors import InputError
 from carclust.features import identifiers
-from carclust.features.categories import MOST_LEVELS, count_levels, misspellings, with_levels
-from carclust.features.cells import as_text, counted, level_key, quoted, rewritten, spread_over
+from carclust.features.categories import (
+    MOST_KNOWN,
+    MOST_LEVELS,
+    count_levels,
+    misspellings,
+    with_levels,
+)
+from carclust.features.cells import counted, level_key, quoted, rewritten, spread_over
 from carclust.features.infer_numbers import FEW_LEVELS, Trial, try_numbers
 from carclust.features.plan import Column
 from carclust.features.rules import Rule
+from carclust.tables.csv_text import as_text
 
 MOSTLY_EMPTY = 0.9
 PROSE_WORDS = 8
 MANY_LEVELS = 250
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(NamedTuple):
     """What the rest of the table says about a column."""
 
     rows: int
@@ -32,13 +38,13 @@ class Setting:
     pixels: bool
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     """A column's role, and what to tell the user."""
 
     column: Column
     warning: str = ""
     far: str = ""  # values far out of line
+    unclear: str = ""  # a cell whose decimal mark had to be guessed
     distinct_names: int = 0  # if the column could name a row
 
 
@@ -53,12 +59,8 @@ def decide(cells: pa.Array, column: Column, rule: Rule, setting: Setting) -> Fin
         if trial and trial.column.date:
             return _left_out(trial.column, "dates in an unknown order", trial.doubt)
         finding = _as_words(cells, column, rule, setting)
-        if (
-            trial
-            and trial.doubt
-            and finding.distinct_names
-            and not identifiers.naming_strength(column.name)
-        ):
+        unexplained = finding.distinct_names and not identifiers.naming_strength(column.name)
+        if trial and trial.doubt and unexplained:
             return _left_out(column, "a mix of numbers and other cells", trial.doubt)
         return finding
     return _as_words(cells, column, rule, setting)
@@ -92,12 +94,14 @@ def _as_numbers(trial: Trial, cells: pa.Array, rule: Rule, setting: Setting) -> 
         rows = setting.rows * len(ordered) // len(cells)
         reason = identifiers.numbering(column.name, ordered, rows, setting.pandas_index)
         if reason:
-            return _left_out(column, reason, names=np.count_nonzero(np.diff(ordered)) + 1)
+            return _left_out(column, reason, names=len(np.unique(ordered)))
     if setting.pixels and len(ordered):
         return Finding(replace(column, reason="a pixel"))
     varies = bool(len(ordered) and ordered[0] < ordered[-1])
     if finding := _too_little(column, len(cells), varies, rule):
         return finding
+    if not column.feature:
+        column = replace(column, reason=f"{column.reason}; not itself a feature")
     if not len(far := trial.far) or not column.span:
         return Finding(column)
     low, high, example = (_shown(column, value) for value in (*column.span, max(far, key=abs)))
@@ -115,7 +119,7 @@ def _refuse_if_unread(trial: Trial, cells: pa.Array) -> None:
     if trial.column.date and not trial.fits:
         raise InputError(f"Cannot read {name} as dates: {trial.doubt}.")
     if not trial.fits and trial.column.unreadable and not len(trial.ordered):
-        example = max(as_text(spread_over(cells, 1000)).fill_null("").to_pylist(), key=len)
+        example = max(as_text(spread_over(cells, 1000)).to_pylist(), key=len)
         raise InputError(
             f"Cannot read {name} as numbers: its cells are like {quoted(example)}. "
             "Make it a category, or ignore it."
@@ -138,37 +142,43 @@ def _binned(cells: pa.Array, column: Column, rule: Rule) -> Finding:
 
 def _as_words(cells: pa.Array, column: Column, rule: Rule, setting: Setting) -> Finding:
     text = rewritten(cells, column)
-    glance = spread_over(text.filter(pc.not_equal(text, "")), 500)
+    filled = text.filter(pc.not_equal(text, ""))
+    column, glance = replace(column, missing=len(text) - len(filled)), spread_over(filled, 500)
     if not rule.role and len(glance) and (kind := identifiers.addresses(glance)):
         return _left_out(column, kind)
     if rule.role == "text" or (not rule.role and _is_prose(glance, column.name)):
-        column = replace(
-            column,
-            role="text",
-            reason="prose",
-            missing=len(text) - pc.not_equal(text, "").true_count,
-        )
+        column = replace(column, role="text", reason="prose")
         return _too_little(column, len(cells), len(text.unique()) > 1, rule) or Finding(column)
+    if not rule.role and not rule.order:
+        as_typed = np.sort(filled.value_counts().field("counts").to_numpy())[::-1].tolist()
+        if identifiers.is_identifier(column.name):
+            return _left_out(column, "an identifier, by its name", names=len(as_typed))
+        if len(as_typed) > MOST_KNOWN and (names := _as_names(column, as_typed)):
+            return names  # without tidying each of them
+    return _as_category(cells, column, rule, setting)
+
+
+def _as_category(cells: pa.Array, column: Column, rule: Rule, setting: Setting) -> Finding:
     counts = count_levels(cells, column, setting.na_is_missing)
+    if _is_ticked(counts, len(cells)):
+        column = replace(column, aliases={"": "no"} | column.aliases)
+        counts = count_levels(cells, column, setting.na_is_missing)
     column = replace(column, role="category", missing=len(cells) - sum(counts.values()))
-    if not rule.role and identifiers.is_identifier(column.name):
-        return _left_out(column, "an identifier, by its name", names=len(counts))
-    varies = len(counts) > 1 or len(with_levels(column, counts, setting.elsewhere).rare) > 0
-    if finding := _too_little(column, len(cells), varies, rule):
+    levelled = with_levels(column, counts, setting.elsewhere)
+    if finding := _too_little(column, len(cells), len(levelled.levels + levelled.rare) > 1, rule):
         return finding
-    if not rule.role and not rule.order and _are_names(list(counts.values())):
-        reason = f"names or codes: {len(counts):,} distinct in {counted(len(cells), 'row')}"
-        return _left_out(column, reason, names=len(counts))
-    if setting.pixels and not rule.role:
-        return _left_out(column, "not a pixel")
     if rule.order:
         return _ranked(column, rule.order, counts)
-    column = with_levels(column, counts, setting.elsewhere)
-    reason = counted(len(column.levels), "level")
-    reason += f", and {len(column.rare):,} rare ones pooled" * bool(column.rare)
+    if not rule.role and (names := _as_names(column, list(counts.values()))):
+        return names
+    if not rule.role and setting.pixels:
+        return _left_out(column, "not a pixel")
+    reason = counted(len(levelled.levels), "level")
+    if levelled.rare:
+        reason += f", and {len(levelled.rare):,} more pooled"
     if column.first_word:
         reason = f"the first word of {column.origin}: {reason}"
-    return Finding(replace(column, reason=reason, misspelt=misspellings(counts)))
+    return Finding(replace(levelled, reason=reason, misspelt=misspellings(counts)))
 
 
 def _ranked(column: Column, order: tuple[str, ...], counts: dict[str, int]) -> Finding:
@@ -192,9 +202,21 @@ def _is_prose(glance: pa.Array, header: str) -> bool:
     return bool(pc.mean(words).as_py() >= needed)
 
 
-def _are_names(counts: list[int]) -> bool:
+def _is_ticked(counts: dict[str, int], rows: int) -> bool:
+    """Whether the column is a tick in some rows and blank in many, where blank means no."""
+    ticks = {"x", "yes", "y", "true", "✓", "✔", "●", "√"}
+    return (
+        len(counts) == 1
+        and level_key(next(iter(counts))) in ticks
+        and sum(counts.values()) < 0.9 * rows
+    )
+
+
+def _as_names(column: Column, counts: list[int]) -> Finding | None:
     """Levels that seldom repeat, or hundreds of which the commonest cover under half the rows."""
-    filled = sum(counts)
-    if len(counts) > MANY_LEVELS and sum(counts[:MOST_LEVELS]) < 0.5 * filled:
-        return True
-    return len(counts) > max(0.5 * filled, FEW_LEVELS) or len(counts) > max(0.85 * filled, 2)
+    filled, levels = sum(counts), len(counts)
+    scattered = levels > MANY_LEVELS and sum(counts[:MOST_LEVELS]) < 0.5 * filled
+    if not (scattered or levels > max(0.5 * filled, FEW_LEVELS) or levels > max(0.85 * filled, 2)):
+        return None
+    reason = f"names or codes: {levels:,} distinct in {counted(filled, 'cell')}"
+    return _left_out(column, reason, names=levels)

@@ -47,16 +47,16 @@ def split(cells: pa.Array) -> Split:
         cells = pc.if_else(overlong, _cut(cells), cells)
     before, low, between, high, after = pc.extract_regex(cells, _PARTS).flatten()
     has_low, has_high = pc.not_equal(low, ""), pc.not_equal(high, "")
-    numerals = pc.add(has_low.cast(pa.int8()), has_high.cast(pa.int8())).cast(pa.string())
+    numerals = pc.add(has_low.cast(pa.int8()), has_high.cast(pa.int8()))
     _, first, codes = np.unique(
-        pc.binary_join_element_wise(before, between, after, numerals, "0")
+        pc.binary_join_element_wise(before, between, after, numerals.cast(pa.string()), "0")
         .dictionary_encode()
         .indices.to_numpy(),
         return_index=True,
         return_inverse=True,
     )
     parts = [part.take(first).to_pylist() for part in (before, between, after, numerals)]
-    shapes = [Shape(*texts, int(count)) for *texts, count in zip(*parts, strict=True)]
+    shapes = list(map(Shape, *parts))
     return Split(shapes, codes, pc.if_else(has_low, low, None), pc.if_else(has_high, high, None))
 
 

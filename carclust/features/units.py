@@ -57,7 +57,7 @@ _SIZES: dict[str, dict[float, str]] = {
     "emission": {1: "g/km gco2/km"},
     "pixels": {1: "mp megapixel mpx"},
     "loudness": {1: "db dba"},
-    "share": {1: "% percent pct", 0.1: "‰"},
+    "share": {1: "% percent pct %vol %abv %alc", 0.1: "‰"},
     "temperature": {1: "°c celsius", 5 / 9: "°f fahrenheit"},
 }  # fmt: skip
 
@@ -141,6 +141,8 @@ def unit_of(text: str) -> Unit | None:
 def _words(text: str) -> str | None:
     if scale := _SCALE.fullmatch(text):
         return f"/{scale[1]}" if scale[1] else text.replace(" ", "")
+    if text.startswith("/") and (per := known_unit(text[1:])):
+        return f"/{per.size} {per.kind}"
     if len(text) > 24 or not _WORDS.fullmatch(text):
         return None
     return re.sub(r"(?<=\w\w)s\b|[ .]", "", text)
