@@ -61,6 +61,12 @@ def test_pounds_turned_to_kilograms_is_mild(column):
     assert grades(FRESH[:200].assign(**{column: FRESH[column] * 0.4536})) == {column: "mild"}
 
 
+def test_one_or_two_odd_rows_are_never_gross():
+    assert grades(FRESH[:1].assign(price=1e12)) == {"price": "mild"}
+    assert grades(FRESH[:2].assign(price=1.0)) == {}
+    assert grades(FRESH[:2].assign(price=1e12), FRESH[:20]) == {}
+
+
 def test_an_unreadable_column_is_gross_and_is_called_so():
     [drift] = findings(FRESH[:50].assign(power=np.nan), unreadable={"power": np.ones(50, bool)})
     assert drift.gross

@@ -49,7 +49,7 @@ def subject_of(frame, labels, titles=None, names=None, image_shape=None, **extra
         stability=Stability(refits=5, rows=80, ari=0.9, segments=[0.9, 0.6, None]),
     )
     x = fit_encoder(plan, parsed.values, Scaling(), 0).transform(parsed.values)[labels >= 0]
-    tried = [KScore(k=k, score=1 / k, agreement=1, separation=1) for k in (3, 4)]
+    tried = [KScore(**dict.fromkeys(KScore.__struct_fields__, 0.5) | {"k": k}) for k in (3, 4)]
     evidence = KEvidence(chosen=3, structured=True, rows=tried)
     history = {"reconstruction": [(step, 1 / step) for step in range(1, 5000)]}
     return Subject(MARKUP, evaluation, plan, parsed, x, labels, evidence, history)

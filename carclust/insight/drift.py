@@ -32,6 +32,7 @@ _UNREADABLE = np.inf  # parsed numbers are finite, so this is free to mark a cel
 _SURPRISE = 12.0  # chance alone gives this much evidence less than once in e^12 batches
 _GROSS_FACTOR = 8.0  # between medians
 _FAR_FACTOR = 4.0  # beyond the most extreme value seen
+_STRAYS = 2  # so few odd values are odd rows, and not a changed column
 _GROSS_LOSS, _MILD_LOSS = 0.75, 0.2  # shares of the usual values that are gone
 
 
@@ -161,7 +162,7 @@ class _Check:
         if loss < _MILD_LOSS or evidence < _SURPRISE + 20 * usual:
             return None
         state = "unreadable" if 2 * self.unreadable > self.rows - len(self.values) else "blank"
-        gross = loss >= _GROSS_LOSS and evidence >= _SURPRISE + 100 * usual  # blanks come in runs
+        gross = loss >= _GROSS_LOSS and evidence >= _SURPRISE + 50 * usual  # blanks come in runs
         before = self.usual.blank[0]
         return self._drift(
             gross, f"is {state} in {share:.0%} of rows, against {before:.0%} at the fit"
@@ -178,36 +179,38 @@ class _Check:
 
     def _rescaled(self) -> Drift | None:
         """Many values lie outside all that was seen: gross if they are out by a large factor."""
-        usual, sizes = self.usual, abs(self.values[self.values != 0])
-        if usual.nonzero < 10 or len(sizes) < max(1, self.rows / 20):
+        usual, logs = self.usual, np.log(abs(self.values[self.values != 0]))
+        if usual.nonzero < 10 or len(logs) < max(1, self.rows / 20):
             return None
         lows, highs = np.log(np.array([usual.lows, usual.highs], float))
-        if lows[-1] <= math.log(sizes.min()) and math.log(sizes.max()) <= highs[-1]:
+        margin = max((highs[-1] - lows[-1]) / 2, 0.5) * (1 / len(logs) + 4 / usual.nonzero)
+        factors = math.log(self.size) - np.log(self._of_peers(usual.size))
+        many = 0.2 * len(logs) + 0.5
+        strays = 2 * _STRAYS if usual.zeros else _STRAYS  # near 0, any factor is a small step
+        above = self._outside(logs[:, None] - highs, margin, factors.min(), many, "above")
+        below = (lows - logs[:, None], margin, -factors.max(), max(many, strays), "below")
+        return above or self._outside(*below)
+
+    def _outside(
+        self, beyond: Floats, margin: float, factor: float, many: float, side: str
+    ) -> Drift | None:
+        """`beyond` is [values, fences]. It, `margin` and `factor` are logarithms of ratios."""
+        excess = (beyond > margin).sum(axis=0) - np.array(TAILS) * self.usual.nonzero
+        far = (beyond[:, 0] > margin + math.log(_FAR_FACTOR)).sum()
+        out_by_a_factor = max(far, excess.max() if factor >= math.log(_GROSS_FACTOR) else 0)
+        gross = out_by_a_factor > max(many, _STRAYS) and not self.column.date
+        if not gross and excess[0] <= many:
             return None
-        logs, needed = np.log(sizes), 0.2 * len(sizes) + 0.5
-        margin = max((highs[-1] - lows[-1]) / 2, 0.5) * (1 / len(sizes) + 4 / usual.nonzero)
-        for sign, fences in ((1, highs), (-1, lows)):
-            beyond = sign * (logs[:, None] - fences)  # [values, fences]
-            excess = (beyond > margin).sum(axis=0) - np.array(TAILS) * usual.nonzero
-            factor = min(sign * (math.log(self.size) - np.log(self._of_peers(usual.size))))
-            far = (beyond[:, 0] > margin + math.log(_FAR_FACTOR)).sum() > needed
-            gross = far or (excess.max() > needed and factor >= math.log(_GROSS_FACTOR))
-            if gross or excess[0] > needed:
-                side = "above" if sign > 0 else "below"
-                outside = f"{(beyond[:, 0] > 0).mean():.0%} of values are {side} all seen then"
-                detail = (
-                    f"{self._typically()}, and {outside}" if excess[0] > 0 else self._typically()
-                )
-                return self._drift(
-                    gross and not self.column.date, f"{detail}. Has its unit changed?"
-                )
-        return None
+        share = (beyond[:, 0] > 0).mean()
+        outside = f", and {share:.0%} of values are {side} all seen then" if share else ""
+        question = "" if self.column.date else ". Has its unit changed?"
+        return self._drift(gross, self._typically() + outside + question)
 
     def _moved(self) -> Drift | None:
         if not self._displaced(spread=0.3, least=0.15):
             return None
         side = "higher" if self.place > (self.usual.place[0] or 0) else "lower"
-        return self._drift(False, f"runs {side}: it {self._typically()}")
+        return self._drift(False, f"runs {side} than it did. It {self._typically()}")
 
     def _recoded(self) -> Drift | None:
         """Unseen levels: gross if they replace the old ones, unlike a new brand or two."""
@@ -238,13 +241,12 @@ class _Check:
         return min(gaps, default=0) > max(least, math.sqrt(2 * _SURPRISE) * error)
 
     def _typically(self) -> str:
-        now = float(np.median(self.values))
-        before = medians(np.array(self.usual.deciles, float)[:, None])[0]
-        if self.usual.nonzero and not self.usual.zeros and (self.usual.deciles[0] or 0) > 0:
-            before = self.usual.size[0]
-        return (
-            f"is typically {show(self.column, now)}, against {show(self.column, before)} at the fit"
-        )
+        usual, aside = self.usual, ""
+        now, before = medians(self.values[:, None])[0], usual.median
+        if now == before == 0 and self.size > 0 and usual.nonzero:
+            now, before, aside = self.size, usual.size[0], " when not 0"
+        then = show(self.column, before)
+        return f"is typically {show(self.column, now)}{aside}, against {then} at the fit"
 
     def _of_peers(self, by_group: list[float | None]) -> list[float]:
         return [value for group in self.peers if (value := by_group[group]) is not None]

@@ -30,6 +30,7 @@ class Usual(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     blank: Numbers  # by group: the share of cells with no value
     place: Numbers  # by group: the mean place among `deciles`, or the commonest level's share
     size: Numbers = []  # numbers, by group: the median magnitude, zeros aside
+    median: float | None = None
     deciles: Numbers = []
     lows: Numbers = []  # numbers: the magnitudes that leave each of TAILS below them
     highs: Numbers = []
@@ -92,6 +93,7 @@ def _usual_numbers(numbers: Floats, groups: Bools) -> list[dict]:
     fields = {
         "place": _rounded(group_means(positions(numbers, deciles), groups)[0]),
         "size": _listed(np.array([medians(sizes[group]) for group in groups])),
+        "median": _listed(medians(numbers)[:, None])[0],
         "deciles": _listed(deciles),
         "lows": _listed(fences[: len(TAILS)]),
         "highs": _listed(fences[len(TAILS) :]),
