@@ -167,6 +167,7 @@ def _main_columns(columns: list[Column], survey: Survey, namer: Namer) -> list[C
     chosen, copies = prices[:1], prices[1:]
     for column in [c for c in ranked if not is_price(c)][: 3 * _MAIN_COLUMNS]:
         others = [amounts[c.name] for c in chosen if c.name in amounts]
-        alike = contrasts.likeness(amounts[column.name], others) if column.name in amounts else []
-        (copies if max(alike, default=0) > SYNONYMS else chosen).append(column)
+        own = amounts.get(column.name)
+        is_copy = own is not None and (contrasts.likeness(own, others) > SYNONYMS).any()
+        (copies if is_copy else chosen).append(column)
     return [*chosen, *copies][:_MAIN_COLUMNS]

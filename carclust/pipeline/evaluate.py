@@ -12,7 +12,8 @@ import pandas as pd
 from carclust.arrays import Floats, Ints
 from carclust.errors import InputError, suggest
 from carclust.features.matching import Headers
-from carclust.features.reader import label_classes
+from carclust.features.plan import Column, Plan
+from carclust.features.reader import RowReader
 from carclust.insight.evaluation import Evaluation
 from carclust.insight.profiles import Profile, profile_segments
 from carclust.insight.report.subject import Subject
@@ -120,9 +121,12 @@ def _table_rows(
             raise InputError(f"{opened.name} has no row with enough data to be placed and scored.")
         sample = sample_table(opened, SCORED_ROWS, given.compute.seed, log, opened.columns)
     parsed = source.reader.parse(sample.cells)
-    if field and field.name != plan.label:
-        classes = label_classes(field.texts(sample.cells, parsed))
-        parsed = replace(parsed, label=pd.Series(classes, dtype="str"))
+    if field and field.column:
+        parsed = replace(parsed, label=parsed.values[field.name].astype("str"))
+    elif field and field.name != plan.label:
+        alone = Plan(columns=(Column(name=field.name, role="label", reason="--label"),))
+        reader = RowReader(alone, opened.columns, opened.name, given.reading)
+        parsed = replace(parsed, label=reader.parse(sample.cells).label)
     material = replace(
         stored.material, sample=parsed, table=Path(opened.name).name, rows=sample.rows
     )

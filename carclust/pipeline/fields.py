@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from carclust.features.parsed import Parsed
 from carclust.features.plan import Column, Plan
 from carclust.tables.table import Table
 
-Cells = pa.RecordBatch | pa.Table
+Cells: TypeAlias = pa.RecordBatch | pa.Table
 
 
 @dataclass(frozen=True)
