@@ -20,6 +20,7 @@ class KernelClusteringLoss(nn.Cell):
         super().__init__()
         self.autoencoder = autoencoder
         self.weights = ms.ParameterTuple(autoencoder.trainable_params())
+        self.half_sum_of_squares = ops.L2Loss()
         self.sigma, self.gamma, self.decay = float(sigma), float(gamma), float(decay)
 
     def construct(self, x: ms.Tensor, pull: ms.Tensor, centres: ms.Tensor) -> Losses:
@@ -27,8 +28,8 @@ class KernelClusteringLoss(nn.Cell):
         code, rebuilt = self.autoencoder(x)
         kernel = ops.exp(squared_distances(code, centres) / (-2 * self.sigma**2))  # [rows, k]
         clustering = ops.ReduceSum()(pull * (1.0 - kernel)) / x.shape[0]
-        reconstruction = ops.ReduceSum()(ops.square(rebuilt - x)) / (2 * x.shape[0])
+        reconstruction = self.half_sum_of_squares(rebuilt - x) / x.shape[0]
         total = reconstruction + self.gamma * clustering
         for weight in self.weights:
-            total = total + self.decay / 2 * ops.ReduceSum()(ops.square(weight))
+            total = total + self.decay * self.half_sum_of_squares(weight)
         return total, (clustering, reconstruction)
