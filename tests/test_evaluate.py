@@ -109,4 +109,4 @@ def test_the_report_of_a_default_run_has_its_names_and_loss_curves(fitted):
     found = invoke("evaluate", "--report", "report.html", "--json").json
     page = Path("report.html").read_text(encoding="utf-8")
     assert all(f"<span>{segment['name']}</span>" in page for segment in found["segments"])
-    assert "<h3>Pretraining: " in page and "<h3>Clustering: " in page
+    assert "<h3>pretraining: " in page and "<h3>training: " in page

@@ -95,9 +95,10 @@ class Namer:
         column = contrasts.markers[pick.index].column
         in_time = column.date or is_year(column, self._survey.overall[column.name])
         grade = (("low", "mid", "high"), ("early", "mid", "recent"))[in_time][pick.direction + 1]
-        reach = np.nan_to_num(contrasts.means[:, pick.index] - 0.5) * pick.direction
+        reach = np.array(self._survey.typical[column.name], float) * pick.direction
+        place = abs(contrasts.means[segment, pick.index] - 0.5)
         shared = sum(pick in picks[:_NAME_PARTS] for picks in self.picks) > 1
-        leads = reach[segment] > max(0.3, np.delete(reach, segment).max(initial=0) + 0.03)
+        leads = place > 0.3 and (reach >= reach[segment]).sum() == 1
         return f"very {grade}" if shared and leads else grade
 
     def _level_phrase(self, marker: Marker) -> str:

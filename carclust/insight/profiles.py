@@ -81,7 +81,7 @@ def profile_segments(
     namer = Namer(survey)
     main = _main_columns(columns, survey, namer)
     sizes = np.bincount(labels[placed], minlength=k)
-    ranked = rows[np.lexsort((distances[rows], survey.contrasts.oddness()))]
+    ranked = rows[np.lexsort((distances[rows], survey.oddness()))]
     examples = [_most_typical(parsed, ranked[labels[ranked] == cluster]) for cluster in range(k)]
     segments = [
         Segment(

@@ -9,6 +9,7 @@ from carclust.arrays import Bools, Floats
 from carclust.features.plan import Column, Plan
 from carclust.insight import traits
 from carclust.insight.summaries import divide, group_means, medians, quantiles
+from carclust.insight.wording import prominence
 
 Value = float | str | None
 
@@ -47,6 +48,15 @@ class Survey:
                 found[name] = effect
         return found
 
+    def oddness(self) -> Floats:
+        """How far each row is from its segment's typical values. A blank counts as a wide gap."""
+        contrasts = self.contrasts
+        rest = np.flatnonzero(np.isin(contrasts.kinds, ("level", "word")))
+        shares = contrasts.means[:, rest][self._groups.argmax(axis=0)]
+        gaps = np.hstack([3 * self._number_gaps, contrasts.cells[:, rest] - shares])
+        columns = [*self._numbers, *(contrasts.markers[i].column for i in rest)]
+        return np.nan_to_num(gaps**2, nan=0.5) @ np.array([prominence(c) ** 2 for c in columns])
+
     def _survey_numbers(self, values: pd.DataFrame, image: tuple[int, int] | None) -> traits.Block:
         names = [column.name for column in self._numbers]
         numbers = values[names].to_numpy(float)
@@ -56,7 +66,9 @@ class Survey:
         self.overall.update(zip(names, medians(numbers).tolist(), strict=True))
         low, high = quantiles(numbers, (0.01, 0.99))
         self.spread.update(zip(names, map(operator.sub, high.tolist(), low.tolist()), strict=True))
-        between, total = _variances(_tamed(numbers, low, high), self._groups)
+        tamed = _tamed(numbers, low, high)
+        self._number_gaps = tamed - _tamed(middles, low, high)[self._groups.argmax(axis=0)]
+        between, total = _variances(tamed, self._groups)
         self._explained.update(zip(names, divide(between, total), strict=True))
         if image and len(names) == image[0] * image[1]:
             return traits.region_block(numbers, image)

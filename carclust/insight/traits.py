@@ -15,7 +15,6 @@ import pandas as pd
 from carclust.arrays import Bools, Floats
 from carclust.features.plan import Column
 from carclust.insight.summaries import DECILES, divide, group_means, positions, quantiles
-from carclust.insight.wording import prominence
 
 Kind = Literal["amount", "flag", "level", "word", "blank", "region"]
 
@@ -141,9 +140,3 @@ class Contrasts:
         filled, squares = ~np.isnan(cells), centred**2
         spreads = (squares[:, 0] @ filled[:, 1:]) * (filled[:, 0] @ squares[:, 1:])
         return divide((centred[:, 0] @ centred[:, 1:]) ** 2, spreads)
-
-    def oddness(self) -> Floats:
-        """How far each row is from its segment's means. A blank counts as a wide gap."""
-        gaps = self.cells - self.means.astype(np.float32)[self.groups.argmax(axis=0)]
-        weights = np.array([prominence(marker.column) ** 2 for marker in self.markers])
-        return np.nan_to_num(gaps**2, nan=0.25) @ (weights * np.where(self.graded, 4, 1))

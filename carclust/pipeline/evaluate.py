@@ -200,10 +200,7 @@ class _Scoring:
         from carclust.insight.report.page import write_report
 
         material, model = self._material, self._model
-        phases = {"Pretraining": pretraining, "Clustering": model.state.history}
-        history = {
-            f"{p}: {n}": curve for p, curves in phases.items() for n, curve in curves.items()
-        }
+        history = pretraining | model.state.history
         subject = Subject(
             *(material.table, evaluation, model.plan, material.sample, material.x),
             *(self._labels, model.evidence, history),

@@ -71,7 +71,7 @@ class RivalQuery:
         keys = [field.keys(rows.batch.cells, rows.parsed) for field in self.different]
         identity = numbers.astype(np.uint64)
         if rows.parsed.names is not None:
-            names = rows.parsed.names.to_numpy(object)
+            names = rows.parsed.names.fillna("").to_numpy(object)
             copies = _fingerprints(rows.x) + sum(keys) + pd.util.hash_array(names)
             identity = np.where(names == "", identity, copies)
         return Products(numbers, rows.x, np.column_stack([identity, *keys]))

@@ -66,7 +66,7 @@ def product_map(subject: Subject) -> Figure:
         )
         badges.append(_badge(segment.cluster, float(np.median(x)), float(np.median(y))))
     across, up = ({"title": {"text": t}, "showticklabels": False, "ticks": ""} for t in titles)
-    legend = {"orientation": "h", "y": -0.08, "yanchor": "top", "itemsizing": "constant"}
+    legend = {"orientation": "h", "y": -0.12, "yanchor": "top", "itemsizing": "constant"}
     return _figure(traces, 580, across, up, annotations=badges, showlegend=True, legend=legend)
 
 
@@ -85,7 +85,7 @@ def distribution(subject: Subject, column: Column) -> Figure:
     if column.role == "number":
         boxes, across = _boxes(column, cells.to_numpy(float), labels)
         return _figure(boxes, height, across, down)
-    bars = _bars(pd.Categorical(cells), labels, len(segments))
+    bars = _bars(pd.Categorical(cells), labels, len(segments), column.ordered)
     across = {"tickformat": ".0%", "range": [0, 1]}
     only_labels_that_fit = {"mode": "hide", "minsize": 10}
     return _figure(bars, height, across, down, barmode="stack", uniformtext=only_labels_that_fit)
@@ -180,19 +180,19 @@ def _boxes(column: Column, numbers: Floats, labels: Ints) -> tuple[list[Figure],
     low, high = (np.min(marks), np.max(marks)) if marks else (0, 0)
     if column.date:
         return boxes, {"type": "date"}
-    if low > 0 and high > 30 * low:
-        return boxes, {"type": "log", "dtick": "D2" if high < 300 * low else 1}
+    if low > 0 and high > 100 * low:
+        return boxes, {"type": "log", "dtick": 1}
     return boxes, {"tickformat": "d"} if is_year(column, float(high)) else {}
 
 
-def _bars(levels: pd.Categorical, labels: Ints, k: int) -> list[Figure]:
+def _bars(levels: pd.Categorical, labels: Ints, k: int, ordered: bool) -> list[Figure]:
     counts = level_counts(levels, members(labels, k))
     shares = divide(counts, counts.sum(axis=1, keepdims=True))
     ranked = np.argsort(-shares.sum(axis=0), kind="stable")[: np.count_nonzero(shares.sum(axis=0))]
     shown, rest = np.split(ranked, [len(_LEVEL_COLOURS)])
     parts = [
         (_plain(levels.categories[level], 18), shares[:, level], fill)
-        for level, fill in zip(shown, _LEVEL_COLOURS, strict=False)
+        for level, fill in zip(sorted(shown) if ordered else shown, _LEVEL_COLOURS, strict=False)
     ]
     if len(rest):
         parts.append(("the rest", shares[:, rest].sum(axis=1), _OTHER_COLOUR))
