@@ -57,7 +57,7 @@ def try_numbers(cells: pa.Array, column: Column, forced: bool) -> Trial | None:
     """Read the cells as numbers or dates. None if a glance shows that they are neither."""
     text = prepared(cells, column)
     if is_plain(column) and (values := plain_values(text)) is not None:
-        plain = _trial(replace(column, reason=_opening(column)), Numbers(values, np.zeros(0, bool)))
+        plain = _trial(replace(column, reason="numbers"), Numbers(values, np.zeros(0, bool)))
         low, high = plain.column.span or (0, 0)
         dates = _try_dates(text, column) if 19000101 <= low < high <= 20991231 else None
         return dates if dates and not dates.column.unreadable else plain
@@ -149,10 +149,6 @@ def _mostly_numbers(parts: Split, counts: Ints, each: Numbers) -> bool:
     return bool(good >= max(1, 5 * others, in_other_units, in_words / 4))
 
 
-def _opening(column: Column) -> str:
-    return f"numbers in {column.unit}" if column.unit else "numbers"
-
-
 def _reason(parts: Split, counts: Ints, column: Column) -> str:
     wanted = Target.of(column).term.unit
     ways = {
@@ -169,4 +165,4 @@ def _reason(parts: Split, counts: Ints, column: Column) -> str:
     totals = {way: int(counts[cells].sum()) for way, cells in ways.items()}
     details = [f"{counted(total, 'cell')} {way}" for way, total in totals.items() if total]
     has_comma = column.decimal == "," and b"," in content(parts.low)
-    return "; ".join([_opening(column), *["decimal comma"] * has_comma, *details])
+    return "; ".join(["numbers", *["decimal comma"] * has_comma, *details])

@@ -125,5 +125,5 @@ def _mark_of_file(column: Column, evidence: Evidence, flips: int) -> Mark:
         return column.decimal
     if evidence.verdict:
         return evidence.verdict
-    flipped = flips > 0 or (flips == 0 and len(fitting) == 1)
-    return OTHER_MARK[column.decimal] if flipped else column.decimal
+    other = OTHER_MARK[column.decimal]
+    return other if flips > 0 or (flips == 0 and fitting == [other]) else column.decimal
