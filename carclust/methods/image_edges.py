@@ -14,9 +14,13 @@ BLOCK_PIXELS = 200_000
 
 
 def edge_components(images: Floats, seed: int) -> Floats:
-    """The principal components of the edge histograms of [count, height, width]."""
+    """Principal components of the edge histograms of [count, height, width], with brightness.
+
+    The histograms are blind to brightness, which alone may tell two kinds of image apart.
+    """
     step = max(BLOCK_PIXELS // images[0].size, 1)
     edges = np.vstack([edge_histograms(images[i : i + step]) for i in range(0, len(images), step)])
+    edges = np.c_[edges, images.mean(axis=(1, 2))]
     edges -= edges.mean(axis=0)
     return edges @ principal_axes(edges[sample_rows(len(edges), 5000, seed)], COMPONENTS)
 
