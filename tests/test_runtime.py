@@ -10,28 +10,31 @@ import pytest
 from tests.support import CARS, invoke
 
 PROBE = """
-import json, os, signal, sys, threading, time
+import json, os, signal, sys, threading
 import numpy as np
 import carclust
 print("before")
-carclust.Clusterer(3).fit(sys.argv[1])
+found = {}
+class CtrlC(carclust.Observer):
+    def progress(self, task, done, total):
+        if task == "pretraining":
+            os.kill(os.getpid(), signal.SIGINT)
+try:
+    carclust.run(sys.argv[1], observer=CtrlC())
+except KeyboardInterrupt:
+    found["ctrl_c"] = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
 
 from carclust.nn.runtime import compiled, ms, ops
 from carclust.settings import Compute
-found = {"halved": float(ms.Tensor(np.float32(3)) * 0.5)}
+found["halved"] = float(ms.Tensor(np.float32(3)) * 0.5)
 found["threads"] = [open(f"/proc/self/task/{t}/comm").read().strip() for t in os.listdir("/proc/self/task")]
 found["environment"] = [name for name in os.environ if name.startswith(("MS_DEV", "MS_COMPILER"))]
-try:
-    os.kill(os.getpid(), signal.SIGINT)
-    time.sleep(5)
-except KeyboardInterrupt:
-    found["ctrl_c"] = True
-
 def mismatched(x):
     return ops.matmul(x, ms.Tensor(np.ones((5, 5), np.float32)))
 try:
     compiled(mismatched, Compute())(ms.Tensor(np.ones((2, 2), np.float32)))
-except ValueError:
+except RuntimeError:
     found["files"] = sorted(os.listdir())
 
 def fit(labels):
@@ -77,7 +80,7 @@ def test_neither_the_compile_cache_nor_the_noisy_setting_is_in_the_environment(p
     assert probe[1]["environment"] == []
 
 
-def test_ctrl_c_is_still_a_keyboard_interrupt_after_a_graph(probe):
+def test_ctrl_c_during_training_is_a_keyboard_interrupt(probe):
     assert probe[1]["ctrl_c"]
 
 

@@ -24,6 +24,9 @@ def main() -> NoReturn:
     """Run the command line and leave."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        threading.Thread(target=_await_ctrl_c, daemon=True).start()
     # The matrices are small, and idle BLAS threads spin: on a busy machine they only slow the job.
     for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")
@@ -61,14 +64,26 @@ def _explain(error: BaseException, debug: bool) -> int:
     return code
 
 
+def _await_ctrl_c() -> None:
+    """Take Ctrl-C before MindSpore's handler can turn it into a SIGTERM like any other."""
+    if sys.platform != "win32":
+        _stop_soon(signal.sigwait([signal.SIGINT]))
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+
 def _interrupt(number: int, _: FrameType | None) -> None:
-    """Unwind, but leave soon whatever happens: a library may swallow the exception."""
+    _stop_soon(number)
+    for later in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(later, lambda *_: None)  # let the clean-up finish
+    raise _Interrupted
+
+
+def _stop_soon(number: int) -> None:
+    """Leave whatever happens: a library may swallow the exception, or be deep in a long call."""
     _received.append(number)
-    if len(_received) == 1:
-        timer = threading.Timer(_GRACE_SECONDS, os._exit, [128 + number])
-        timer.daemon = True
-        timer.start()
-        raise _Interrupted
+    timer = threading.Timer(_GRACE_SECONDS, os._exit, [128 + _received[0]])
+    timer.daemon = True
+    timer.start()
 
 
 def _leave(code: int) -> NoReturn:

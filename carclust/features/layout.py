@@ -20,4 +20,5 @@ class Layout:
     def of_numbers(cls, width: int) -> "Layout":
         """The layout of a plain matrix of numbers."""
         sources = tuple(f"column_{i + 1}" for i in range(width))
-        return cls(sources, ("number",) * width, (1.0,) * width, ("numbers",) * width)
+        kind: tuple[Kind] = ("number",)
+        return cls(sources, kind * width, (1.0,) * width, ("numbers",) * width)

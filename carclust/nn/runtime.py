@@ -19,8 +19,8 @@ from carclust.settings import Compute
 
 __all__ = ["compiled", "ms", "nn", "ops", "session"]
 
-# Without this, MindSpore logs warnings to stderr, and cron mails them.
-os.environ.setdefault("GLOG_v", "3")
+# Without this, MindSpore logs to stderr, even about an interrupt. Its errors still raise.
+os.environ.setdefault("GLOG_v", "4")
 # A failed compile would leave `rank_0/` in the working directory.
 os.environ.setdefault("MS_OM_PATH", tempfile.gettempdir())
 # The compile cache returns a stale graph after a constructor argument changes.
@@ -46,7 +46,7 @@ def session(compute: Compute, training: Architecture | None = None) -> Iterator[
     Sessions take turns, because two threads that train at once crash the process.
     """
     global _device
-    with _turn:
+    with _turn, _keeping_ctrl_c():
         if _device != compute.device:
             with _silenced(), _without_graph_pipeline():
                 _select(compute.device)
@@ -58,16 +58,7 @@ def session(compute: Compute, training: Architecture | None = None) -> Iterator[
 
 def compiled(function: Callable[..., Any], compute: Compute) -> Callable[..., Any]:
     """Return `function` as one graph, or as it is in PyNative mode."""
-    if compute.mode == "pynative":
-        return function
-    graph = ms.jit(function)
-
-    def run(*inputs: Any) -> Any:
-        outputs = graph(*inputs)
-        _keep_ctrl_c()
-        return outputs
-
-    return run
+    return function if compute.mode == "pynative" else ms.jit(function)
 
 
 def _select(device: str) -> None:
@@ -115,11 +106,23 @@ def _without_graph_pipeline() -> Iterator[None]:
             del os.environ[_RUNTIME_CONF]
 
 
-def _keep_ctrl_c() -> None:
-    """Put Python's handler back: running a graph installs one that turns Ctrl-C into SIGTERM."""
-    handler = signal.getsignal(signal.SIGINT)
-    if handler is not None and threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGINT, handler)
+@contextmanager
+def _keeping_ctrl_c() -> Iterator[None]:
+    """Every run of a graph installs a handler that turns Ctrl-C into SIGTERM, which would kill a
+    caller outright. Turn it back while the block lasts, and restore the handlers after.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    if handlers[signal.SIGTERM] == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            if handler is not None:
+                signal.signal(number, handler)
 
 
 @contextmanager

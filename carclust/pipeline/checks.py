@@ -31,9 +31,9 @@ class Tally(msgspec.Struct, kw_only=True):
 class Inspector:
     """Watches a table's batches go by."""
 
-    def __init__(self, model: Model, source: RowSource, check_drift: bool = True) -> None:
+    def __init__(self, model: Model, source: RowSource, fitted: bool) -> None:
         self._model, self._source = model, source
-        self._meter = DriftMeter(model.plan, model.reference) if check_drift else None
+        self._meter = DriftMeter(model.plan, model.reference) if not fitted else None
         self._sizes = np.zeros(model.k, np.int64)
         self._tally = Tally(table=source.table.name)
 
@@ -59,6 +59,8 @@ class Inspector:
         tally = self._tally
         tally.sizes = self._sizes.tolist()
         tally.drift = self._meter.findings() if self._meter else []
+        if not self._meter:
+            return tally  # the fit has already warned of this table's cells
         tally.warnings = list(self._source.reader.warnings())
         if tally.unplaced:
             tally.warnings.append(

@@ -49,7 +49,7 @@ def inspected(
 
     `fitted` says that the model was fitted on this very table, which so cannot have drifted.
     """
-    inspector = Inspector(model, source, check_drift=not fitted)
+    inspector = Inspector(model, source, fitted)
     for result in labelled(model, source, job.compute, log):
         yield result, inspector.see(result)
     log.tables.append(inspector.tally())

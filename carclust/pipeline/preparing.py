@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import pyarrow as pa
 
 from carclust.errors import InputError
 from carclust.features.cleaned import cleaned_cells
@@ -58,7 +57,10 @@ def prepare(
     labels = [name for name, rule in recipe.columns.items() if rule.role == "label"]
     sample = _draw_sample(table, bool(recipe.image_shape), labels, seed, observer)
     plan = infer_plan(sample, recipe, observer)
-    parsed = _parse_sample(plan, table, sample.cells, recipe.reading)
+    reader = RowReader(plan, table.columns, table.name, recipe.reading)
+    parsed = _with_rows_to_place(plan, reader.parse(sample.cells), table)
+    for warning in reader.warnings():
+        observer.warn(warning)
     encoder = fit_encoder(plan, parsed.values[placeable(plan, parsed.values)], recipe.scaling, seed)
     settings = overlaid(recipe.training, training)
     material = Material(plan, recipe.scaling, encoder, parsed, _name(table), sample.rows, settings)
@@ -78,7 +80,8 @@ def resampled(
     labels = [plan.label] if plan.label else []
     sample = _draw_sample(table, bool(plan.image_shape), labels, seed, observer)
     plan = extend_plan(plan, sample, observer) if grow else plan
-    parsed = _parse_sample(plan, table, sample.cells, reading)
+    reader = RowReader(plan, table.columns, table.name, reading)
+    parsed = _with_rows_to_place(plan, reader.parse(sample.cells), table)
     encoder = material.encoder.extended(plan, parsed.values)
     return replace(
         material, plan=plan, encoder=encoder, sample=parsed, table=_name(table), rows=sample.rows
@@ -89,7 +92,7 @@ def write_cleaned(material: Material, table: Table, reading: Reading, path: Path
     """Write every row as parsed."""
     with open_output(path) as output:
         for rows in RowSource(material.plan, material.encoder, table, reading).encoded(None):
-            output.write(cleaned_cells(material.plan, rows.parsed))
+            output.write(cleaned_cells(material.plan, rows.parsed, rows.batch.cells))
 
 
 def _draw_sample(
@@ -102,9 +105,7 @@ def _draw_sample(
     return sample
 
 
-def _parse_sample(plan: Plan, table: Table, cells: pa.Table, reading: Reading) -> Parsed:
-    """Read sampled cells by the plan, and refuse them if no row can be placed."""
-    parsed = RowReader(plan, table.columns, table.name, reading).parse(cells)
+def _with_rows_to_place(plan: Plan, parsed: Parsed, table: Table) -> Parsed:
     if not placeable(plan, parsed.values).any():
         raise InputError(f"No row of {table.name} has enough data to be placed. Check the file.")
     return parsed

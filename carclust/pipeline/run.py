@@ -60,11 +60,11 @@ def run(
         material = shop.pretrain(shop.method(material, given.training), material)
         result = shop.train(material, blocks_of(material, opened, job.reading), scheduler)
 
-        if labels or summary or given.limits.max_bad is not None:
+        if labels or report or summary or given.limits.max_bad is not None:
             with log.timing("predict"):
                 label_table(result.model, opened, labels, job, log, fitted=True)
 
-        evaluation = None
+        sizes, evaluation = log.tables[0].sizes if log.tables else None, None
         if scores or report or stability:
             from carclust.pipeline.evaluate import evaluate_fit
 
@@ -73,6 +73,7 @@ def run(
                     result,
                     given.compute,
                     log,
+                    sizes=sizes,
                     stability=stability,
                     report=report,
                     scheduler=scheduler,
@@ -80,4 +81,4 @@ def run(
 
         shop.publish(result, replacing)
         shop.write_recipe(resolved, material, recipe)
-    return segmentation(result, log.tables[0].sizes if log.tables else None, scores=evaluation)
+    return segmentation(result, sizes, scores=evaluation)

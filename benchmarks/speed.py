@@ -1,0 +1,141 @@
+"""Whole processes beside their peers: `python -m benchmarks.speed [PART ...]`."""
+
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import generated
+from benchmarks.measuring import (
+    CARCLUST,
+    CARPRICE,
+    DATA,
+    PEERS,
+    Cost,
+    Rows,
+    print_parts,
+    side_by_side,
+    timed,
+)
+
+PEER = (PEERS, Path(__file__).with_name("speed_peers.py").absolute())
+HEADER = ("job", "seconds", "MB", "beside", "its seconds", "its MB", "ratio of times")
+RUN = (CARCLUST, "run", CARPRICE, "-o", "labels.csv")
+MILLION = 1_000_000
+
+
+def _row(job: str, ours: Cost, other: str, theirs: Cost) -> tuple[object, ...]:
+    ratio = ours.seconds / theirs.seconds
+    return job, ours.seconds, ours.megabytes, other, theirs.seconds, theirs.megabytes, ratio
+
+
+def small() -> Rows:
+    """CarPrice, medians of 5"""
+    yield HEADER
+    idle, peer = side_by_side(RUN, (*PEER, "clustpy", CARPRICE))
+    yield _row("`run`", idle, "ClustPy's DEC", peer)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+        try:
+            (loaded,) = side_by_side(RUN)
+        finally:
+            busy.kill()
+    yield _row("`run` beside a busy process", loaded, "`run`, idle", idle)
+    with ThreadPoolExecutor() as pool:
+        both = pool.map(side_by_side, [(*RUN, "--model", name) for name in "ab"])
+        slower = max((cost for (cost,) in both), key=lambda cost: cost.seconds)
+    yield _row("two of `run` at once", slower, "`run`, idle", idle)
+    imports = (sys.executable, "-c", "import mindspore, pandas")
+    ours, bare = side_by_side((CARCLUST, "predict", CARPRICE), imports)
+    yield _row("`predict`", ours, "`import mindspore, pandas`", bare)
+    *helps, bare = side_by_side(
+        (CARCLUST, "-h"), (CARCLUST, "run", "-h"), (sys.executable, "-c", "")
+    )
+    yield _row("`--help`", helps[0], "an empty Python", bare)
+    yield _row("`run --help`", helps[1], "an empty Python", bare)
+
+
+def products() -> Rows:
+    """The real product tables with no options, medians of 3"""
+    yield "table", "seconds", "MB", "times CarPrice's"
+    tables = [CARPRICE, *sorted((DATA / "products").iterdir())]
+    costs = side_by_side(*((CARCLUST, "run", t, "--model", t.stem) for t in tables), repeats=3)
+    for table, cost in zip(tables, costs, strict=True):
+        yield table.name, cost.seconds, cost.megabytes, cost.seconds / costs[0].seconds
+
+
+def million() -> Rows:
+    """1M CarPrice-shaped rows, CSV to CSV, medians of 3"""
+    yield HEADER
+    plain, with_units = generated.cars(MILLION), generated.cars(MILLION, units=True)
+    run = (CARCLUST, "run", plain, "-o", "labels.csv", "--model", "plain")
+    ours, peer = side_by_side(run, (*PEER, "fit", plain), repeats=3)
+    yield _row("`run`", ours, "pandas and `KMeans`", peer)
+    timed((CARCLUST, "run", with_units, "--model", "units"))
+    ours, units, peer = side_by_side(
+        (CARCLUST, "predict", plain, "-o", "labels.csv", "--model", "plain"),
+        (CARCLUST, "predict", with_units, "-o", "labels.csv", "--model", "units"),
+        (*PEER, "predict", plain),
+        repeats=3,
+    )
+    yield _row("`predict`", ours, "pandas and `KMeans`", peer)
+    yield _row("`predict`, units in 10 columns", units, "plain numbers", ours)
+
+
+def ten_million() -> Rows:
+    """10M CarPrice-shaped rows, once"""
+    yield HEADER
+    for command in ("run", "predict"):
+        tables = (generated.cars(10 * MILLION), generated.cars(MILLION))
+        long, short = (timed((CARCLUST, command, t, "-o", "labels.csv")) for t in tables)
+        yield _row(f"`{command}`", long, "1M rows", short)
+
+
+def commands() -> Rows:
+    """Seconds for every command from the shell, and in brackets from a warm Python, once each"""
+    import carclust
+
+    shapes = {"500 × 12": (500, 8, 4), "500,000 × 12": (500_000, 8, 4)}
+    shapes["5,000 × 2,000"] = (5000, 1900, 100)
+    yield "command", *shapes
+    tables = [generated.products(*shape) for shape in shapes.values()]
+    carclust.run(tables[0], model="warm", report="report.html")
+    jobs = {
+        "preprocess TABLE": {},
+        "pretrain": {},
+        "train": {},
+        "run TABLE": {"output": "labels.csv"},
+        "predict TABLE": {"output": "labels.csv"},
+        "evaluate TABLE": {},
+        "evaluate": {"report": "report.html"},
+        "similar TABLE": {"output": "rivals.csv", "where": "name=item a"},
+        "update TABLE": {},
+    }
+    for job, options in jobs.items():
+        name, cells = job.split()[0], []
+        for table in tables:
+            given, chosen = [table] * ("TABLE" in job), options | {"model": table.stem}
+            shell = timed((CARCLUST, name, *given, *(f"--{o}={v}" for o, v in chosen.items())))
+            began = time.perf_counter()
+            getattr(carclust, name)(*given, **chosen)
+            cells.append(f"{shell.seconds:.1f} ({time.perf_counter() - began:.1f})")
+        yield f"`{job}{' --report' * ('report' in options)}`", *cells
+
+
+def precision() -> Rows:
+    """`--mixed-precision` on 2,000 rows of 256 features: 200 pretraining steps of the paper preset"""
+    yield HEADER
+    pd.DataFrame(np.random.default_rng(0).random((2000, 256))).add_prefix("x").to_parquet(
+        "x.parquet"
+    )
+    timed((CARCLUST, "preprocess", "x.parquet", "--model", "wide", "--preset", "paper"))
+    pretrain = (CARCLUST, "pretrain", "--model", "wide", "--steps", 200)
+    mixed, single = side_by_side((*pretrain, "--mixed-precision"), pretrain, repeats=1)
+    yield _row("float16", mixed, "float32", single)
+
+
+if __name__ == "__main__":
+    print_parts([small, products, million, ten_million, commands, precision])
