@@ -139,6 +139,7 @@ ABLATIONS: dict[str, list[tuple[Any, str, Any]]] = {
     "no logs or clipping": [(encoder, "balanced_scales", lambda table, _: plain_scales(table))],
     "one view": [(consensus, "views_of", lambda x, _: {"encoded": components(x)})],
     "only k-means votes": [(consensus.Ensemble, "_votes", _only_kmeans)],
+    "no voter challenges the majority": [(consensus, "LIKELIER", np.inf)],
     "no mixture": [(consensus, "refined", lambda *_: None)],
     "the graph never overrules": [(consensus, "CLEANER", 0)],
     "k-means on the same features": [

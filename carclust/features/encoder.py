@@ -19,7 +19,7 @@ from carclust.features.plan import Column, Plan
 from carclust.settings import Scaling
 
 CATEGORY_WEIGHT = 0.3  # a change of level counts about as much as two deviations of a number
-TEXT_WEIGHT = 0.5  # a text column has about the variance of three number columns
+TEXT_WEIGHT = 0.35  # a text column has about the variance of three number columns
 
 
 class _Feature(msgspec.Struct, frozen=True, array_like=True):

@@ -79,8 +79,8 @@ class _Ranked:
 
     def at(self, share: float) -> Floats:
         """Each column's quantile, rounded to a value nearer the median; 0 for an empty column."""
-        inwards = np.ceil if share < 0.5 else np.floor
-        position = inwards(share * self.last).astype(int)
+        inset = np.minimum(np.ceil(min(share, 1 - share) * self.last), self.last // 2).astype(int)
+        position = inset if share <= 0.5 else self.last - inset
         return np.nan_to_num(self.sorted[np.arange(len(position)), position])
 
 

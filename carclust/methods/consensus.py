@@ -35,18 +35,18 @@ CLEANER = 0.6  # the graph overrules the vote when it cuts under this share as m
 GRAPH_ROWS_A_CLUSTER = 200  # has this many rows a cluster to trace the gaps with,
 GRAPH_BALANCE = 1 / 3  # and finds no cluster under this share of the mean size
 SMALL = 0.1  # of the mean size: refining shrinks no cluster below this
+LEAST_ROWS = 4
+LIKELIER = 0.1  # nats a row, by which one voter must beat the majority
 TOPIC_RESTARTS = 20
 TOPIC_ROUNDS = 2
 
 
-def consensus_partition(
-    x: Floats, layout: Layout, k: int, seed: int, code: Floats | None = None
-) -> Ints:
-    """Label the rows of `x` from 0 to k - 1. `code`, an embedding of them, is a further view."""
+def consensus_partition(x: Floats, layout: Layout, k: int, seed: int) -> Ints:
+    """Label the rows of `x` from 0 to k - 1."""
     with steady():
         if is_all_terms(layout):
             return _topics(x, layout, k, seed)
-        ensemble = Ensemble(x, layout, seed, code)
+        ensemble = Ensemble(x, layout, seed)
         return ensemble.extend(ensemble.vote(k), x)
 
 
@@ -69,30 +69,31 @@ class Verdict:
 class Ensemble:
     """The views, trees and graphs of a table's sample, which serve every k."""
 
-    def __init__(self, x: Floats, layout: Layout, seed: int, code: Floats | None = None) -> None:
+    def __init__(self, x: Floats, layout: Layout, seed: int) -> None:
         self.layout, self.seed = layout, seed
         self.sample = sample_rows(len(x), VOTING_ROWS, seed)
         self.x = x[self.sample]
         self.restarts = min(max(VOTING_ROWS // len(self.x), 3), 10)  # small tables can afford more
         self.views = views_of(self.x, layout)
-        if code is not None:
-            self.views["code"] = components(code[self.sample])
         self.trees = [linkage(view, "ward") for view in self.views.values()]
         self.graphs = [Graph(view, VOTER_PIECES, seed) for view in self.views.values()]
         self.rows = mixture_rows(self.x, layout, self.x)
+        self.coarse = is_coarse(self.x)
 
     def vote(self, k: int) -> Verdict:
         """Group the sample's rows by the company that they keep across the voters."""
         votes = self._votes(k)
         ballots = hstack([one_hot(vote) for vote in votes], format="csr")
         agreed = kmeans_labels(ballots, k, self.seed, self.restarts + 2)
-        least_size = max(int(SMALL * len(agreed) / k), 3)
+        least_size = _least_size(len(agreed), k)
         if len(set(self.layout.weights)) > 1:
             # A mixture learns its own scale for each column, which would undo the user's weights.
             moved = KMeans(k, init=cluster_means(self.x, agreed, k), n_init=1).fit_predict(self.x)
             whole = np.bincount(moved, minlength=k).min() >= least_size
             return Verdict(k, votes, agreed, None, moved if whole else agreed)
         mixture = refined(self.rows, agreed, k, least_size)
+        if not self.coarse:  # among levels and grades, a likelihood mostly rewards ties
+            mixture = self._challenged(mixture, votes, k)
         labels = agreed if mixture is None else mixture.log_joint(self.rows).argmax(axis=1)
         return Verdict(k, votes, agreed, mixture, labels)
 
@@ -111,9 +112,25 @@ class Ensemble:
         votes += [fcluster(tree, k, "maxclust") - 1 for tree in self.trees]
         return votes + [v for graph in self.graphs if (v := graph.partition(k)) is not None]
 
+    def _challenged(self, holder: Mixture | None, votes: list[Ints], k: int) -> Mixture | None:
+        """The likeliest single vote's mixture, if it fits far better than the majority's.
+
+        Most voters like clusters of equal size and round shape, and can be wrong together.
+        """
+
+        def fit(mixture: Mixture | None) -> float:
+            return -np.inf if mixture is None else mixture.log_joint(self.rows).max(axis=1).mean()
+
+        full = [vote for vote in votes if np.bincount(vote, minlength=k).min() >= LEAST_ROWS]
+        if not full:
+            return holder
+        best = max(full, key=lambda vote: fit(estimate(self.rows, np.eye(k)[vote])))
+        challenger = refined(self.rows, best, k, _least_size(len(best), k))
+        return challenger if fit(challenger) > fit(holder) + LIKELIER else holder
+
     def _along_gaps(self, x: Floats, rival: Ints, k: int) -> Ints | None:
         """The graph's own partition, if it follows gaps in the data that `rival` cuts across."""
-        if len(x) < GRAPH_ROWS_A_CLUSTER * k or is_coarse(self.x):
+        if len(x) < GRAPH_ROWS_A_CLUSTER * k or self.coarse:
             return None
         sample = sample_rows(len(x), GRAPH_ROWS, self.seed)
         larger = len(sample) > len(self.sample)
@@ -139,6 +156,10 @@ def _topics(x: Floats, layout: Layout, k: int, seed: int) -> Ints:
         mixture = estimate(rows[sample], np.eye(k)[labels[sample]], pooling=1e12)
         labels = mixture.log_joint(rows).argmax(axis=1)
     return without_empty_clusters(x, labels, k)
+
+
+def _least_size(rows: int, k: int) -> int:
+    return max(int(SMALL * rows / k), LEAST_ROWS)
 
 
 def _as_nearest(x: Floats, sample: Ints, labels: Ints) -> Ints:

@@ -20,7 +20,7 @@ class Trial:
 
     verdict: Verdict
     agreement: float  # the mean adjusted Rand index between it and its voters
-    separation: float  # its silhouette
+    silhouette: float
     gain: float  # in held-out log-likelihood a row, over one cluster
 
 
@@ -43,7 +43,7 @@ class Judge:
             verdict = self.ensemble.vote(k)
             agreement = np.mean([adjusted_rand_score(verdict.labels, v) for v in verdict.votes])
             gain = self._held_out(verdict.labels, k) - self.one_cluster
-            return Trial(verdict, float(agreement), self._silhouette(verdict.agreed), gain)
+            return Trial(verdict, float(agreement), self._silhouette(verdict.labels), gain)
 
     def _silhouette(self, labels: Ints) -> float:
         labels = labels[self.compared]

@@ -9,7 +9,7 @@ class KScore(msgspec.Struct, frozen=True, kw_only=True):
     k: int
     score: float  # the geometric mean of the three below
     agreement: float  # how far different clustering methods find these same segments
-    separation: float  # the silhouette: how much nearer rows are to their own segment
+    separation: float  # how much nearer rows are to their own segment: 1 from a silhouette of 0.5
     fit: float  # how well the segments predict unseen rows, beside the k that does it best
 
 

@@ -36,14 +36,11 @@ class Denoising(Lesson):
     def __init__(self, regimen: Regimen, embed: Callable[[], Floats], neighbours: bool) -> None:
         super().__init__(len(regimen.task.x))
         self.regimen, self.embed = regimen, embed
-        self.round_steps = -(-regimen.pretraining_schedule().steps // regimen.neighbour_rounds)
         self.wants_neighbours = neighbours
 
     def proceed(self, step: int) -> bool:
-        if self.wants_neighbours and step % self.round_steps == 0:
-            self.memory["neighbours"] = self.regimen.neighbours(
-                step // self.round_steps, self.embed
-            )
+        if self.wants_neighbours and step == 0:
+            self.memory["neighbours"] = self.regimen.neighbours(0, self.embed)
         return True
 
     def inputs(self, rows: Ints, random: np.random.Generator) -> Inputs:

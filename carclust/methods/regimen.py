@@ -22,9 +22,6 @@ NEIGHBOURS = 10
 class Regimen:
     """How a network is trained on a table. `settings` has every default filled in."""
 
-    neighbour_rounds = 1  # how many times pretraining asks for neighbours
-    keeps_neighbours = False  # whether self-training keeps the neighbour loss
-
     def __init__(self, task: Task, overrides: Mapping[str, Any] | None = None) -> None:
         """`overrides` are a method's own defaults. The user's settings win over them."""
         self.task = task

@@ -29,15 +29,12 @@ class SelfTraining(Denoising):
         super().__init__(
             regimen,
             lambda: apply(encoder, regimen.task.x, self.block),
-            neighbours=objective.shaping.neighbour > 0,
+            neighbours=False,
         )
         self.memory |= {"p": np.eye(self.k, dtype=np.float32)[start], "calm": np.array(0)}
 
     def proceed(self, step: int) -> bool:
         settings = self.regimen.settings
-        if self.wants_neighbours and step == 0:
-            last_round = self.regimen.neighbour_rounds - 1
-            self.memory["neighbours"] = self.regimen.neighbours(last_round, self.embed)
         elapsed = step - settings.anchor_steps
         if elapsed < 0 or elapsed % settings.update_interval:
             return True
@@ -76,8 +73,7 @@ def self_train(
 ) -> History:
     """Train in place. If a cluster ends empty, go back to the last refresh at which none was."""
     task, settings = regimen.task, regimen.settings
-    neighbour = settings.neighbour_weight if regimen.keeps_neighbours else 0
-    shaping = AutoencoderLoss(autoencoder, rebuild, neighbour)
+    shaping = AutoencoderLoss(autoencoder, rebuild, 0)
     objective = SelfTrainingLoss(shaping, clustering, settings.gamma if rebuild else 1)
     lesson = SelfTraining(regimen, objective, start)
     schedule = regimen.training_schedule()

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from carclust.methods.consensus_trials import Trial
 
 DEFAULT_KS = range(2, 11)
+CLEAR = 0.5  # a silhouette above this is no better: it rises when two clear neighbours are merged
 STRUCTURED = 0.1  # nats a row: the least gain over one cluster that counts as real structure
 
 
@@ -64,7 +65,7 @@ def _weighed(trials: list["Trial"]) -> KEvidence:
     rows = []
     for trial in trials:
         fit = trial.gain / best_gain if structured else 1.0
-        parts = np.clip([trial.agreement, trial.separation, fit], 0, 1)
+        parts = np.clip([trial.agreement, trial.silhouette / CLEAR, fit], 0, 1)
         agreement, separation, fit = parts.tolist()
         score = float(np.cbrt(parts.prod()))
         k = trial.verdict.k
