@@ -154,3 +154,15 @@ def test_the_summary_is_written_on_success_and_on_refusal(fitted):
     predicted(scaled(read("cars.csv"), "price", 100), "--summary", "run.json", code=4)
     summary = json.loads(Path("run.json").read_text())
     assert (summary["exit_code"], summary["drift"][0]["column"]) == (4, "price")
+
+
+def test_a_workbooks_numbers_are_right_whatever_the_decimal_mark(here):
+    weights = [1.252, 1.375, 2.125, 0.925]
+    pd.DataFrame({"weight": weights, "price": ["7,5", "8,25", "9", "10"]}).to_excel(
+        "t.xlsx", index=False
+    )
+    invoke("preprocess", "t.xlsx", "--decimal", ",", "--cleaned", "clean.csv")
+    assert pd.read_csv("clean.csv").to_dict("list") == {
+        "weight": weights,
+        "price": [7.5, 8.25, 9, 10],
+    }

@@ -7,11 +7,11 @@ folder, and the model folder handles the bytes like those of any other file.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
 
 from carclust.arrays import Arrays
 from carclust.files import writing
 from carclust.nn.runtime import ms
+from carclust.tables.scratch import scratch_file
 
 
 def to_checkpoint(weights: Arrays) -> bytes:
@@ -32,5 +32,5 @@ def from_checkpoint(content: bytes) -> Arrays:
 
 @contextmanager
 def _scratch() -> Iterator[Path]:
-    with writing(Path(gettempdir())), TemporaryDirectory(prefix="carclust-") as folder:
-        yield Path(folder, "weights.ckpt")
+    with scratch_file() as path, writing(path):
+        yield path.with_suffix(".ckpt")

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -24,6 +23,7 @@ from carclust.pipeline.summary import Journal
 from carclust.settings import Compute, Limits, Reading, Writing
 from carclust.store.folder import ModelFolder
 from carclust.tables.output import Output, open_output, refuse_overwriting
+from carclust.tables.scratch import scratch_file
 from carclust.tables.source import STANDARD_STREAM, Source, open_table
 from carclust.tables.table import Table
 
@@ -91,12 +91,12 @@ def labels_output(path: str | Path | None, job: Job) -> Iterator[Output | None]:
         with open_output(Path(path), job.writing.bom) as output:
             yield output
     else:
-        with writing(Path("standard output")), TemporaryDirectory(prefix="carclust-") as scratch:
-            with open_output(Path(scratch, "labels.csv"), job.writing.bom) as output:
+        with scratch_file() as waiting:
+            with open_output(waiting, job.writing.bom) as output:
                 yield output
-            with Path(scratch, "labels.csv").open("rb") as waiting:
+            with writing(Path("standard output")), waiting.open("rb") as rows:
                 sys.stdout.flush()
-                shutil.copyfileobj(waiting, sys.stdout.buffer)
+                shutil.copyfileobj(rows, sys.stdout.buffer)
                 sys.stdout.buffer.flush()
 
 

@@ -49,7 +49,7 @@ def open_table(
         if magic in WORKBOOK_MAGIC:
             workbook, path = path, scratch.enter_context(scratch_file())
             with writing(path):
-                export_sheet(workbook, name, reading.sheet, path, observer)
+                export_sheet(workbook, name, reading, path, observer)
             reading = replace(reading, encoding="utf-8", delimiter=",")
         text = Text(path, name, reading.encoding, observer)
         yield DelimitedTable(text, reading, observer, expected)

@@ -9,19 +9,18 @@ from typing import Any
 
 from carclust.errors import InputError, suggest
 from carclust.observer import Observer
+from carclust.settings import Reading
 
 WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def export_sheet(
-    path: Path, name: str, sheet_name: str | None, target: Path, observer: Observer
-) -> None:
+def export_sheet(path: Path, name: str, reading: Reading, target: Path, observer: Observer) -> None:
     """Write the named sheet, or else the visible one with most cells, to `target`."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
-            sheet = _choose_sheet(workbook, name, sheet_name, observer)
+            sheet = _choose_sheet(workbook, name, reading.sheet, observer)
     except CalamineError as error:
         raise InputError(
             f"{name} is not a workbook that can be read ({error}). If it is a zip archive, unpack "
@@ -29,19 +28,20 @@ def export_sheet(
         ) from error
     with target.open("w", encoding="utf-8", newline="") as text:
         if sheet is not None:
-            csv.writer(text).writerows(_rows(sheet))
+            csv.writer(text).writerows(_rows(sheet, reading.decimal or "."))
 
 
-def cell_text(value: object) -> str:
+def cell_text(value: object, decimal: str = ".") -> str:
     """A typed cell as a person would write it: 3 and not 3.0, and a date with no midnight."""
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
-        return str(int(value))
+    if isinstance(value, float):
+        whole = value.is_integer() and abs(value) < 1e16
+        return str(int(value)) if whole else str(value).replace(".", decimal)
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return str(value)
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
+def _rows(sheet: Any, decimal: str) -> Iterator[list[str]]:
     """A cell merged down over several rows, such as their brand, belongs to each of them."""
     first_column = sheet.start[1]
     from_above = defaultdict(list)
@@ -51,7 +51,7 @@ def _rows(sheet: Any) -> Iterator[list[str]]:
                 from_above[number].append(left - first_column)
     above = [""] * sheet.width
     for number, values in enumerate(sheet.iter_rows()):
-        row = [cell_text(value) for value in values]
+        row = [cell_text(value, decimal) for value in values]
         for position in from_above.get(number, ()):
             row[position] = above[position]
         yield (above := row)
