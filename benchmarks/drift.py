@@ -3,7 +3,6 @@
 Each table's model is fitted on 70% of its rows, and batches are drawn from the other 30%.
 """
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 import carclust
+from benchmarks.measuring import DATA
 from carclust.arrays import Ints
 from carclust.features.parsed import Parsed, placeable
 from carclust.features.plan import Plan
@@ -27,7 +27,6 @@ from carclust.pipeline.storage import Stored
 from carclust.settings import Reading
 from carclust.tables.source import open_table
 
-DATA = Path(os.environ.get("CARCLUST_DATA", "../shared/data"))
 SIZES = (1, 2, 5, 20, 200, 2000)
 DRAWS = 100
 WEIGHTS = ("curbweight", "Weight", "weight", "Mobile Weight", "max_load", "column_14")

@@ -15,7 +15,9 @@ def test_any_batching_finds_what_sorting_every_distance_finds(seed, rows, n, bat
     random = np.random.default_rng(seed)
     identity = random.integers(0, rows, rows)  # some rows are copies of others
     x, brand = random.integers(0, 4, (rows, 3))[identity], random.integers(0, 3, rows)[identity]
-    products = Products(np.arange(rows), x.astype(np.float32), np.column_stack([identity, brand]))
+    products = Products(
+        np.arange(rows), x.astype(np.float32), np.zeros(rows), np.column_stack([identity, brand])
+    )
     search = RivalSearch(products, n)
     for start in range(0, rows, batch):
         search.offer(products.take(slice(start, start + batch)))

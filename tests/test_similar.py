@@ -108,6 +108,18 @@ def test_empty_rows_take_no_part_and_a_shortage_of_rivals_is_reported(here):
     assert "2 rows" in result.err and "fewer than 12" in result.err
 
 
+def test_a_blank_does_not_pass_for_a_match(here):
+    table = groups([20, 20, 20], spread=3).drop(columns=["brand", "group"])
+    carclust.run(table, k=3, method="kmeans")
+    middle = table.median()
+    table.loc[0], table.loc[1], table.loc[2] = (
+        middle,
+        middle.mask(middle.index == "price"),
+        middle + 0.5,
+    )
+    assert carclust.similar(table[:3], n=1).rival_row[0] == 3
+
+
 def test_no_rival_at_all_gives_a_header_alone(model, tmp_path):
     audis = read(CARS).query("CarName == 'audi'")
     carclust.similar(audis, tmp_path / "pairs.csv", model=model, different="CarBrand")

@@ -112,7 +112,7 @@ def sampling_note(evaluation: Evaluation) -> str:
     if evaluation.rows < evaluation.table_rows:
         notes.append(f"These rows are a sample of the table's {evaluation.table_rows:,}.")
     if evaluation.scored_rows < evaluation.rows:
-        notes.append(f"Scores and typical values use a sample of {evaluation.scored_rows:,} rows.")
+        notes.append(f"Scores use a sample of {evaluation.scored_rows:,} rows.")
     if 0 < evaluation.silhouette_rows < evaluation.scored_rows - evaluation.unplaced:
         notes.append(f"Silhouettes use {evaluation.silhouette_rows:,} rows from every segment.")
     return " ".join(notes)

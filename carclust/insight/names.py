@@ -166,6 +166,7 @@ class Namer:
         strengths = abs(effects) * np.where(
             contrasts.graded | most | (some & (contrasts.kinds == "word")), 1, 0.5 * some
         )
+        strengths[(contrasts.kinds == "flag") & (effects < 0) & (contrasts.overall < 0.3)] *= 0.3
         middling = np.flatnonzero(contrasts.graded & (abs(effects) < 0.27))
         places = contrasts.cells[np.ix_(contrasts.groups[segment], middling)]
         central = (abs(places - 0.5) <= 0.25).sum(axis=0) / max(len(places), 1)

@@ -20,7 +20,7 @@ from carclust.insight.wording import is_price, prominence, shorten, show
 _MAIN_COLUMNS = 6
 _TYPICAL_ROWS = 3
 _LEVELS_OF_A_BRAND = 10
-_MOST_TEXTS = 3000
+_MOST_ROWS, _MOST_TEXTS = 20_000, 3000
 
 
 class Trait(msgspec.Struct, frozen=True, kw_only=True):
@@ -75,7 +75,8 @@ def profile_segments(
     """
     columns = described_columns(plan)
     placed = np.flatnonzero(labels >= 0)
-    most = _MOST_TEXTS if any(c.role == "text" for c in columns) else affordable_rows(len(columns))
+    most = _MOST_TEXTS if any(c.role == "text" for c in columns) else _MOST_ROWS
+    most = min(most, affordable_rows(len(columns)))
     rows = placed[stratified_sample(labels[placed], most)]
     survey = Survey(plan, columns, parsed.values.take(rows), members(labels[rows], k))
     namer = Namer(survey)

@@ -12,6 +12,7 @@ from carclust.insight.wording import shorten, show
 
 _PRODUCTS_AT_ONCE, _CANDIDATES_AT_ONCE = 128, 4096  # a block of distances stays in the cache
 _DIFFERENCES = 3
+_SHARE_OF_A_COUNT = 0.001
 
 
 @dataclass(frozen=True)
@@ -20,14 +21,15 @@ class Products:
 
     rows: Ints  # their numbers in the table
     x: Floats  # [rows, features]
+    doubt: Floats  # what the row's blanks are expected to add to a squared distance
     keys: Ints  # [rows, keys]: rivals share none; the first is equal only for copies of a product
 
     def take(self, which: Ints | slice) -> "Products":
-        return Products(self.rows[which], self.x[which], self.keys[which])
+        return Products(self.rows[which], self.x[which], self.doubt[which], self.keys[which])
 
     @classmethod
     def joined(cls, parts: list["Products"]) -> "Products":
-        return cls(*map(np.concatenate, zip(*((p.rows, p.x, p.keys) for p in parts), strict=True)))
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class RivalSearch:
         for first in range(0, len(originals), _CANDIDATES_AT_ONCE):
             block = candidates.take(originals[first : first + _CANDIDATES_AT_ONCE])
             x = block.x.astype(np.float64)
-            against = np.vstack([-2 * x.T, np.einsum("ij,ij->i", x, x)])
+            against = np.vstack([-2 * x.T, np.einsum("ij,ij->i", x, x) + block.doubt])
             for start in range(0, len(self._rows), _PRODUCTS_AT_ONCE):
                 self._compare(slice(start, start + _PRODUCTS_AT_ONCE), block, against)
 
@@ -69,7 +71,7 @@ class RivalSearch:
         products = self._products.take(which)
         x = products.x.astype(np.float64)
         squares = np.column_stack([x, np.ones(len(x))]) @ against  # less each product's own |x|²
-        own = np.einsum("ij,ij->i", x, x)
+        own = np.einsum("ij,ij->i", x, x) + products.doubt
         for ours, theirs in zip(products.keys.T, block.keys.T, strict=True):
             np.putmask(squares, ours[:, None] == theirs, np.inf)
         open_rows = np.arange(len(x))
@@ -95,6 +97,18 @@ class RivalSearch:
             kept[at] = np.take_along_axis(kept[at], order, axis=1)
 
 
+def blank_costs(layout: Layout, values: pd.DataFrame, x: Floats) -> dict[str, float]:
+    """Each number column's variance as a feature, over the rows that have it.
+
+    A blank is imputed in the middle of its column, which would make it near to everything.
+    """
+    return {
+        source: float(x[filled, feature].var())
+        for feature, (source, kind) in enumerate(zip(layout.sources, layout.kinds, strict=True))
+        if kind == "number" and (filled := values[source].notna().to_numpy()).any()
+    }
+
+
 def main_differences(
     columns: dict[str, Column],
     layout: Layout,
@@ -104,11 +118,7 @@ def main_differences(
     theirs: Ints,
 ) -> list[str]:
     """For pairs of rows, the `columns` that add most to their distance: "price 7,775 vs 7,099"."""
-    source_of, sources = pd.factorize(np.array(layout.sources, object))
-    by_source = np.argsort(source_of, kind="stable")
-    starts = np.searchsorted(source_of[by_source], np.arange(len(sources)))
-    shares = np.add.reduceat(((x[ours] - x[theirs]) ** 2)[:, by_source], starts, axis=1)
-    shares[:, [source not in columns for source in sources]] = 0
+    sources, shares = _shares(columns, layout, values, x, ours, theirs)
     leading = np.argsort(-shares, axis=1, kind="stable")[:, :_DIFFERENCES]
     phrases = np.full(leading.shape, "", object)
     for source in np.unique(leading[np.take_along_axis(shares, leading, axis=1) > 0]):
@@ -117,7 +127,31 @@ def main_differences(
         codes, distinct = pd.factorize(values[column.name])
         shown = [shorten(show(column, value), 40) for value in distinct] + ["unknown"]
         phrases[pair, place] = [
-            f"{column.name} {shown[our]} vs {shown[their]}"
+            f"{column.name} {shown[our]} vs {shown[their]}" if shown[our] != shown[their] else ""
             for our, their in zip(codes[ours[pair]], codes[theirs[pair]], strict=True)
         ]
     return ["; ".join(filter(None, row)) for row in phrases.tolist()]
+
+
+def _shares(
+    columns: dict[str, Column],
+    layout: Layout,
+    values: pd.DataFrame,
+    x: Floats,
+    ours: Ints,
+    theirs: Ints,
+) -> tuple[list[str], Floats]:
+    """Columns, and [pairs, columns]: what each adds to the squared distance."""
+    scaled = {
+        s for s, kind in zip(layout.sources, layout.kinds, strict=True) if kind != "component"
+    }
+    counts = [name for name, c in columns.items() if c.role == "number" and name not in scaled]
+    own = columns.keys() - counts  # columns of counts are mixed into components, and own no feature
+    features = sorted(
+        (i for i, s in enumerate(layout.sources) if s in own), key=layout.sources.__getitem__
+    )
+    sources, starts = np.unique([layout.sources[i] for i in features], return_index=True)
+    shares = np.add.reduceat((x[ours] - x[theirs])[:, features] ** 2, starts, axis=1)
+    numbers = values[counts]
+    differ = numbers.take(ours).to_numpy() != numbers.take(theirs).to_numpy()
+    return [*sources.tolist(), *counts], np.hstack([shares, _SHARE_OF_A_COUNT * differ])

@@ -7,11 +7,11 @@ import pandas as pd
 
 from carclust.arrays import Bools, Floats, Ints
 from carclust.errors import InputError, suggest
-from carclust.features.plan import Plan
-from carclust.insight.rivals import Products
+from carclust.insight.rivals import Products, blank_costs
 from carclust.insight.wording import is_price
 from carclust.pipeline.fields import Field
 from carclust.pipeline.labelling import Encoded
+from carclust.pipeline.model import Material
 from carclust.tables.table import Table
 
 _VALUES_FOR_HINTS = 2000
@@ -21,9 +21,15 @@ class RivalQuery:
     """Which rows want rivals, which rows may be rivals, and which columns identify a row."""
 
     def __init__(
-        self, plan: Plan, table: Table, conditions: list[tuple[str, str]], different: list[str]
+        self,
+        material: Material,
+        table: Table,
+        conditions: list[tuple[str, str]],
+        different: list[str],
     ) -> None:
-        self._table_name = table.name
+        plan, self._table_name = material.plan, table.name
+        fitted = material.sample.values[material.placed]
+        self._blank_costs = blank_costs(material.encoder.layout, fitted, material.x)
         self._conditions = [(Field.named(name, plan, table), value) for name, value in conditions]
         self.different = [Field.named(name, plan, table) for name in different]
         filters = {field.name: field for field, _ in self._conditions}
@@ -74,7 +80,10 @@ class RivalQuery:
             names = rows.parsed.names.fillna("").to_numpy(object)
             copies = _fingerprints(rows.x) + sum(keys) + pd.util.hash_array(names)
             identity = np.where(names == "", identity, copies)
-        return Products(numbers, rows.x, np.column_stack([identity, *keys]))
+        doubt = np.zeros(len(numbers))
+        for name, blank in rows.parsed.missing.items():
+            doubt[blank] += self._blank_costs.get(name, 0)
+        return Products(numbers, rows.x, doubt, np.column_stack([identity, *keys]))
 
 
 def _fingerprints(x: Floats) -> Ints:

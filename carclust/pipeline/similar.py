@@ -33,7 +33,7 @@ from carclust.tables.table import Table
 
 MAX_RIVALS = 1000
 MAX_PAIRS = 1_000_000
-MAX_COMPARISONS = 20_000_000_000  # of up to 100 features each; fewer of more
+MAX_COMPARISONS = 100_000_000_000  # of up to 100 features each; fewer of more
 _PAIR_CELLS = 2_000_000  # features compared in one batch of output
 _OWN_TITLES = ("row", "cluster", "segment", "rank", "distance", "differences")
 
@@ -69,7 +69,7 @@ def similar(
     stored = Stored.published(model)
     with open_table(table, given.reading, log, input_columns(stored.plan)) as opened:
         source = RowSource(stored.plan, stored.encoder, opened, given.reading)
-        query = RivalQuery(stored.plan, opened, conditions, _listed(different))
+        query = RivalQuery(stored.material, opened, conditions, _listed(different))
         pairs = _search(source, query, n, given.compute, log)
         batches = _described(stored.model, source, query, pairs, given.compute)
         if output is None:
@@ -153,7 +153,7 @@ def _described(
     ]
     obvious = {field.name for field in query.different}
     telling = {c.name: c for c in model.plan.features if c.name not in obvious}
-    step = max(1, _PAIR_CELLS // x.shape[1])
+    step = max(1, _PAIR_CELLS // max(x.shape[1], len(telling)))
     for part in (slice(start, start + step) for start in range(0, len(pairs.ranks) or 1, step)):
         ours, theirs = (np.searchsorted(rows, r[part]) for r in (pairs.products, pairs.rivals))
         differences = main_differences(
