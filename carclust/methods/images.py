@@ -108,7 +108,7 @@ class ImageRegimen(Regimen):
         if others := layout.sources[prod(layout.image_shape) :]:
             raise UsageError(
                 f"--network {network} reads only pixels, and column {others[0]!r} is not one. "
-                "Name it in --label or --ignore, or use --network dense."
+                "Leave it out with --ignore, or use --network dense."
             )
 
     def _require_layers(self) -> None:
