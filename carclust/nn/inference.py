@@ -10,10 +10,10 @@ from carclust.settings import Compute
 
 
 def block_rows(architecture: Architecture) -> int:
-    """How many rows to pass at once, so that a layer's output stays near the cache's size."""
+    """How many rows to pass at once: enough to repay a call, and few enough to pad cheaply."""
     if architecture.kind != "dense":
         return 128
-    return 1024 if max(architecture.inputs, *architecture.layers, 1) <= 512 else 256
+    return 4096 if max(architecture.inputs, *architecture.layers, 1) <= 256 else 512
 
 
 def apply(cell: nn.Cell, x: Floats, block: int) -> Floats:
