@@ -55,19 +55,15 @@ def balanced_scales(numbers: Floats, may_log: Bools) -> Scales:
     """MinMax of each column's usual range, after a log where that removes a long right tail."""
     ranked = _Ranked(numbers)
     low, high = _usual_range(ranked)
-    shift = _log_shift(ranked)
-    logs = _Ranked(_log(ranked.sorted, shift))
-    log_low, log_high = _usual_range(logs)
     skew = _skewness(ranked.sorted, low, high)
-    evener = np.abs(_skewness(logs.sorted, log_low, log_high)) < skew - 0.05
-    logged = may_log & (ranked.at(TAIL) >= 0) & (skew > SKEWED) & evener
-    return Scales(
-        fill=ranked.at(0.5),
-        shift=np.where(logged, shift, np.nan),
-        low=np.where(logged, log_low, low),
-        high=np.where(logged, log_high, high),
-        headroom=np.full(len(numbers), HEADROOM),
-    )
+    tailed = np.flatnonzero(may_log & (ranked.at(TAIL) >= 0) & (skew > SKEWED))
+    shifts = _log_shift(_Ranked(ranked.sorted[tailed]))
+    logs = _Ranked(_log(ranked.sorted[tailed], shifts))
+    log_low, log_high = _usual_range(logs)
+    evener = np.abs(_skewness(logs.sorted, log_low, log_high)) < skew[tailed] - 0.05
+    shift, logged = np.full(len(numbers), np.nan), tailed[evener]
+    shift[logged], low[logged], high[logged] = shifts[evener], log_low[evener], log_high[evener]
+    return Scales(ranked.at(0.5), shift, low, high, np.full(len(numbers), HEADROOM))
 
 
 class _Ranked:

@@ -30,7 +30,7 @@ from carclust.methods.partitions import (
 VOTING_ROWS = 2000  # Ward's method is quadratic in these
 GRAPH_ROWS = 10_000  # and the search for neighbours in these
 VOTER_PIECES = 24
-GRAPH_PIECES = 100
+GRAPH_PIECES = 250  # with 100, the last merges on USPS went either way from seed to seed
 CLEANER = 0.6  # the graph overrules the vote when it cuts under this share as many links,
 GRAPH_ROWS_A_CLUSTER = 200  # has this many rows a cluster to trace the gaps with,
 GRAPH_BALANCE = 1 / 3  # and finds no cluster under this share of the mean size

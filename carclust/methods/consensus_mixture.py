@@ -61,7 +61,8 @@ def mixture_rows(x: Floats, layout: Layout, sample: Floats, dimensions: int = DI
     spread = (numbers @ axes).var(axis=0).sum() / max(axes.shape[1], 1)
     floor = axes.T * (_steps(numbers) ** 2 / 12) @ axes  # the variance of rounding
     floor += max(RIDGE * spread, 1e-12) * np.eye(len(floor))
-    return Rows(x[:, ~is_level] @ axes, x[:, is_level] / np.float32(CATEGORY_WEIGHT), floor)
+    projected = x.compress(~is_level, axis=1) @ axes.astype(x.dtype)
+    return Rows(projected.astype(np.float64), x[:, is_level] / np.float32(CATEGORY_WEIGHT), floor)
 
 
 def estimate(rows: Rows, membership: Floats, pooling: float = POOLING) -> Mixture:
