@@ -77,6 +77,15 @@ def test_a_column_that_one_segment_lacks_is_still_missed_when_all_lack_it():
     assert grades(FRESH.assign(boot=np.nan)) == {"boot": "gross"}
 
 
+def test_a_run_of_blanks_in_an_often_blank_column_is_gross_only_if_nothing_is_left():
+    patchy = FITTED.assign(power=FITTED.power.mask(FITTED.index % 5 < 2))
+    reference = describe_reference(PLAN, parsed_by(PLAN, patchy), KINDS)
+    for left, gross in ((4, False), (0, True)):
+        meter = DriftMeter(PLAN, reference)
+        meter.add(parsed_by(PLAN, FRESH[:200].assign(power=FRESH.power[:left])))
+        assert [drift.gross for drift in meter.findings()] == [gross]
+
+
 def test_a_few_blanks_are_nothing_and_many_are_mild():
     assert grades(FRESH.assign(power=FRESH.power.mask(FRESH.index < 150))) == {}
     assert grades(FRESH.assign(power=FRESH.power.mask(FRESH.index < 1200))) == {"power": "mild"}

@@ -162,7 +162,8 @@ class _Check:
         if loss < _MILD_LOSS or evidence < _SURPRISE + 20 * usual:
             return None
         state = "unreadable" if 2 * self.unreadable > self.rows - len(self.values) else "blank"
-        gross = loss >= _GROSS_LOSS and evidence >= _SURPRISE + 50 * usual  # blanks come in runs
+        # Where blanks are common they come in long runs, such as one maker's rows.
+        gross = loss >= min(_GROSS_LOSS + usual, 1) and evidence >= _SURPRISE + 100 * usual
         before = self.usual.blank[0]
         return self._drift(
             gross, f"is {state} in {share:.0%} of rows, against {before:.0%} at the fit"
