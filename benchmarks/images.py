@@ -7,7 +7,6 @@ Without names, every part runs. MNIST takes several minutes for each network and
 
 import argparse
 import json
-import os
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
@@ -23,6 +22,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
+from benchmarks.measuring import DATA, PEERS
 from carclust import Clusterer
 from carclust.features.layout import Layout
 from carclust.methods.base import Task
@@ -31,8 +31,6 @@ from carclust.methods.pretraining import pretrain
 from carclust.observer import Observer
 from carclust.settings import Compute, Training
 
-DATA = Path(os.environ.get("CARCLUST_DATA", "../shared/data"))
-PEERS = os.environ.get("CARCLUST_PEERS_PYTHON", ".venv-peers/bin/python")
 PUBLISHED = {
     "usps": {"DEC": 0.733, "IDEC": 0.762, "DEC-DA": 0.987},
     "mnist": {"the 17-layer network": 0.9819, "DEC-DA": 0.985},
@@ -72,7 +70,7 @@ def _accuracy(name: str, choice: Choice) -> Rows:
         labels = Clusterer(10, seed=seed, **options).fit(x).labels_
         times = round(time.perf_counter() - wall), round(time.process_time() - cpu)
         regimen = ImageRegimen(_task(x / x.max(), side, Training(network=network), seed))
-        start = _matched(classes, regimen.consensus(10, x))
+        start = _matched(classes, regimen.consensus(10))
         scores = _matched(classes, labels), normalized_mutual_info_score(classes, labels)
         yield f"{choice.method}, {network}", seed, *scores, start, *times
     for model, accuracy in PUBLISHED[name].items():

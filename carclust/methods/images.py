@@ -1,6 +1,5 @@
 """How a convolutional network is trained on rows that are images."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from math import prod
@@ -59,7 +58,7 @@ class ImageRegimen(Regimen):
         images = perturbed(images, self.settings.shift, self.settings.rotation, random)
         return super().corrupted(images.reshape(clean.shape), random)
 
-    def neighbours(self, round_: int, embed: Callable[[], Floats]) -> Ints:
+    def neighbours(self) -> Ints:
         """[rows, count]: the images whose edges are most like each one's."""
         return self._neighbours
 
@@ -73,7 +72,7 @@ class ImageRegimen(Regimen):
         """The partition to start from. One made in choosing k compared pixels, and is set aside."""
         return super().start(k, code)
 
-    def consensus(self, k: int, code: Floats) -> Ints:
+    def consensus(self, k: int) -> Ints:
         """Follow the gaps in the neighbour graph or, with too few images, take the usual vote."""
         from carclust.methods.consensus import GRAPH_PIECES, GRAPH_ROWS, consensus_partition
         from carclust.methods.consensus_graph import Graph

@@ -1,12 +1,10 @@
 """Pretraining the denoising autoencoder, for every method that has one."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from carclust.arrays import Floats, Ints
+from carclust.arrays import Ints
 from carclust.errors import UsageError
 from carclust.methods.partitions import widened
 from carclust.methods.regimen import Regimen
@@ -33,14 +31,14 @@ NETWORK_OPTIONS = frozenset(
 class Denoising(Lesson):
     """Feeds an AutoencoderLoss: corrupted rows and, if it weighs them, one neighbour of each."""
 
-    def __init__(self, regimen: Regimen, embed: Callable[[], Floats], neighbours: bool) -> None:
+    def __init__(self, regimen: Regimen, neighbours: bool) -> None:
         super().__init__(len(regimen.task.x))
-        self.regimen, self.embed = regimen, embed
+        self.regimen = regimen
         self.wants_neighbours = neighbours
 
     def proceed(self, step: int) -> bool:
         if self.wants_neighbours and step == 0:
-            self.memory["neighbours"] = self.regimen.neighbours(0, self.embed)
+            self.memory["neighbours"] = self.regimen.neighbours()
         return True
 
     def inputs(self, rows: Ints, random: np.random.Generator) -> Inputs:
@@ -65,10 +63,9 @@ def pretrain(regimen: Regimen) -> Network:
     with session(task.compute, regimen.architecture):
         autoencoder = new_autoencoder(regimen.architecture, task.compute.seed)
         history = _layer_by_layer(autoencoder, regimen) if settings.layerwise else {}
-        embed = partial(apply, autoencoder.encoder, task.x, block_rows(regimen.architecture))
         history |= train(
             PretrainingLoss(AutoencoderLoss(autoencoder, 1, settings.neighbour_weight)),
-            Denoising(regimen, embed, settings.neighbour_weight > 0),
+            Denoising(regimen, settings.neighbour_weight > 0),
             regimen.pretraining_schedule(),
             task.compute,
             task.observer,
@@ -105,14 +102,13 @@ def _layer_by_layer(autoencoder: Autoencoder, regimen: Regimen) -> History:
     task, history = replace(regimen.task, settings=regimen.settings), History()
     mirrors = zip(autoencoder.encoder, list(autoencoder.decoder)[::-1], strict=True)
     for depth, (layer, mirror) in enumerate(mirrors, 1):
-        embed = partial(apply, layer, task.x, block_rows(regimen.architecture))
         history |= train(
             PretrainingLoss(AutoencoderLoss(Autoencoder([layer], [mirror]), 1, 0)),
-            Denoising(Regimen(task), embed, neighbours=False),
+            Denoising(Regimen(task), neighbours=False),
             replace(regimen.pretraining_schedule(), phase=f"layer {depth}"),
             task.compute,
             task.observer,
             task.snapshots,
         )
-        task = replace(task, x=embed())
+        task = replace(task, x=apply(layer, task.x, block_rows(regimen.architecture)))
     return history

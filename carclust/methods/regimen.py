@@ -1,6 +1,6 @@
 """What depends on the kind of input when a network trains: defaults, corruption, neighbours."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from math import ceil
 from typing import Any
@@ -59,16 +59,16 @@ class Regimen:
             return clean, clean
         return clean + self._noise * random.standard_normal(clean.shape, np.float32), clean
 
-    def neighbours(self, round_: int, embed: Callable[[], Floats]) -> Ints:
-        """[rows, count]: each row's neighbours. `embed` returns the rows' present codes."""
+    def neighbours(self) -> Ints:
+        """[rows, count]: each row's neighbours."""
         return nearest_neighbours(self.task.x, NEIGHBOURS, self.task.compute.seed)
 
     def steadied(self, q: Floats) -> Floats:
         """The assignments that self-training sharpens into its target."""
         return q
 
-    def consensus(self, k: int, code: Floats) -> Ints:
-        """The partition that `--init consensus` starts from. Tables gain nothing from `code`."""
+    def consensus(self, k: int) -> Ints:
+        """The partition that `--init consensus` starts from."""
         from carclust.methods.consensus import consensus_partition
 
         return consensus_partition(self.task.x, self.task.layout, k, self.task.compute.seed)
@@ -76,7 +76,7 @@ class Regimen:
     def start(self, k: int, code: Floats, consensus: Ints | None = None) -> Ints:
         """The partition that self-training starts from."""
         if self.settings.init == "consensus":
-            return self.consensus(k, code) if consensus is None else consensus
+            return self.consensus(k) if consensus is None else consensus
         with steady():
             if self.settings.init == "kmeans":
                 return kmeans_labels(code, k, self.task.compute.seed, restarts=20)

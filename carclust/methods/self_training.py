@@ -25,12 +25,7 @@ class SelfTraining(Denoising):
         self.objective, self.start = objective, start
         self.block = block_rows(regimen.architecture)
         self.k = objective.clustering.centres.shape[0]
-        encoder = objective.shaping.autoencoder.encoder
-        super().__init__(
-            regimen,
-            lambda: apply(encoder, regimen.task.x, self.block),
-            neighbours=False,
-        )
+        super().__init__(regimen, neighbours=False)
         self.memory |= {"p": np.eye(self.k, dtype=np.float32)[start], "calm": np.array(0)}
 
     def proceed(self, step: int) -> bool:
@@ -56,7 +51,8 @@ class SelfTraining(Denoising):
 
     def assignments(self) -> Floats:
         """q for every clean row."""
-        return apply(self.objective.clustering, self.embed(), self.block)
+        code = apply(self.objective.shaping.autoencoder.encoder, self.regimen.task.x, self.block)
+        return apply(self.objective.clustering, code, self.block)
 
     def is_whole(self, labels: Ints) -> bool:
         """Whether every cluster of the start still has rows."""
