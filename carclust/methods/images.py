@@ -20,7 +20,7 @@ from carclust.nn.lesson import Schedule
 
 LAYERS = {"dcec": (32, 64, 128), "dcnn": (16, 32, 64, 256, 128)}
 BATCH_SIZE = 128
-LEAST_GRAPH_CLUSTER = 50  # rows: in a smaller cluster, too many neighbours are strangers
+LEAST_GRAPH_CLUSTER = 200  # rows: with fewer, the usual vote does better than the graph
 VOTING_ROUNDS = 5
 
 
