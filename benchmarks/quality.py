@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import combinations
@@ -16,6 +15,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
 
+from benchmarks.measuring import DATA
 from benchmarks.quality_baselines import BASELINES, PEERS, Labelled, k_by_silhouette, peer_labels
 from carclust import Clusterer
 from carclust.features import encoder
@@ -25,8 +25,9 @@ from carclust.methods.base import Task
 from carclust.methods.consensus_views import components
 from carclust.methods.partitions import kmeans_labels
 from carclust.pipeline.choose_k import DEFAULT_KS, choose_k
+from carclust.pipeline.fitting import spread
+from carclust.pipeline.model import Material
 
-DATA = Path(os.environ.get("CARCLUST_DATA", "../shared/data"))
 PAPERS = {"usps": 0.90, "acm": 0.90, "dblp": 0.75, "citeseer": 0.64, "bbc_news": 0.95}
 
 
@@ -39,10 +40,14 @@ def labels_of(table: Labelled, seed: int, **options: Any) -> np.ndarray:
     return Clusterer(table.k, label="label", seed=seed, **options).fit(table.path).labels_
 
 
-def task_of(source: Path | np.ndarray, **options: Any) -> Task:
+def material_of(source: Path | np.ndarray, **options: Any) -> Material:
     """The features that the product makes of a table."""
-    material = Clusterer(2, method="kmeans", steps=1, **options).fit(source)._fit.material
-    return Task(material.x, material.encoder.layout)
+    return Clusterer(2, method="kmeans", steps=1, **options).fit(source)._fit.material
+
+
+def k_chosen(table: Labelled) -> int:
+    material = material_of(table.path, label="label")
+    return choose_k(Task(material.x, material.encoder.layout), None, None).k
 
 
 def accuracy(truth: np.ndarray, labels: np.ndarray) -> float:
@@ -118,7 +123,7 @@ def k_found(_: range) -> pd.DataFrame:
         found = {
             table.name: {
                 "true k": table.k,
-                "carclust": choose_k(task_of(table.path, label="label"), None, None).k,
+                "carclust": k_chosen(table),
                 "silhouette": k_by_silhouette(table, DEFAULT_KS),
             }
             for table in tables(folder)
@@ -159,15 +164,17 @@ def ablation(seeds: range) -> pd.DataFrame:
             scores = [
                 adjusted_rand_score(table.truth, labels)
                 for table in tables("labelled")
-                for labels in _starts(task_of(table.path, label="label"), table.k, seeds)
+                for labels in _starts(material_of(table.path, label="label"), table.k, seeds)
             ]
-            digits = accuracy(usps["y"], _starts(task_of(pixels), 10, range(1))[0])
+            digits = accuracy(usps["y"], _starts(material_of(pixels), 10, range(1))[0])
         rows[name] = {"labelled": np.mean(scores), "USPS": digits}
     return pd.DataFrame(rows).T
 
 
-def _starts(task: Task, k: int, seeds: range) -> list[np.ndarray]:
-    return [consensus.consensus_partition(task.x, task.layout, k, seed) for seed in seeds]
+def _starts(material: Material, k: int, seeds: range) -> list[np.ndarray]:
+    x, layout = material.x, material.encoder.layout
+    found = (consensus.consensus_partition(x, layout, k, seed) for seed in seeds)
+    return [spread(labels, material.placed, -1) for labels in found]
 
 
 def network_ablation(_: range) -> pd.DataFrame:

@@ -17,7 +17,8 @@ from sklearn.metrics import silhouette_score
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import minmax_scale, scale
 
-PEERS_PYTHON = Path(os.environ.get("CARCLUST_PEERS_PYTHON", ".venv-peers/bin/python"))
+from benchmarks import measuring
+
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "carclust-benchmarks"
 CLUSTPY_ROWS = 2500
 
@@ -96,13 +97,13 @@ def peer_labels(peer: str, table: Labelled) -> np.ndarray | None:
     digest = hashlib.sha256(table.path.read_bytes()).hexdigest()[:16]
     cached = CACHE / f"{peer}-{digest}.npy"
     too_long = peer != "k-prototypes" and len(table.frame) >= CLUSTPY_ROWS
-    if not cached.exists() and not too_long and PEERS_PYTHON.exists():
+    if not cached.exists() and not too_long and measuring.PEERS.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         codes = [pd.factorize(column)[0] for _, column in table.categories.items()]
         with tempfile.NamedTemporaryFile(suffix=".npz") as given:
             arrays = {"x": table.matrix(), "numbers": table.numbers(), "codes": np.array(codes).T}
             np.savez(given.name, k=table.k, **arrays)
             script = Path(__file__).with_name("quality_peers.py")
-            command = [PEERS_PYTHON, script, peer, given.name, cached]
+            command = [measuring.PEERS, script, peer, given.name, cached]
             subprocess.run(command, check=True, capture_output=True)
     return np.load(cached) if cached.exists() else None
