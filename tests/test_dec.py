@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import carclust
 from carclust.methods.dec import IDEC
-from carclust.methods.partitions import cluster_means
+from carclust.methods.partitions import cluster_means, kmeans_labels
 from carclust.methods.regimen import Regimen
 from carclust.nn.inference import codes
 from carclust.pipeline.fitting import task_for
@@ -100,7 +100,7 @@ def test_the_silhouette_is_also_taken_in_the_input_space(classic):
 
 def test_centres_start_at_the_partitions_means_and_then_move(default_run):
     stored = Stored.published(default_run / "saves")
-    start = np.arange(len(stored.material.x)) % 3
+    start = kmeans_labels(stored.material.x, 3, seed=0)
     means = cluster_means(codes(stored.network, stored.material.x, Compute()), start, 3)
 
     def centres(rate):
@@ -127,7 +127,7 @@ def test_dec_leaves_the_decoder_alone_and_idec_does_not(fitted):
     def decoder_moved():
         stored = Stored.published("saves")
         before, after = stored.network.weights, stored.model.state.network.weights
-        return not np.array_equal(before["decoder.0.weight"], after["decoder.0.weight"])
+        return not np.array_equal(before["decoder.2.weight"], after["decoder.2.weight"])
 
     assert decoder_moved()
     invoke("train", "--method", "dec", "--mode", "pynative", "--anchor-steps", 30, "--steps", 5)

@@ -54,6 +54,15 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
     explained: dict[str, float]  # the share of each column's variance, largest first
     main_columns: list[str]
 
+    def sized(self, sizes: Sequence[int] | None) -> list[Segment]:
+        """The segments, with their sizes in the whole table if those have been counted."""
+        if not sizes:
+            return self.segments
+        return [
+            msgspec.structs.replace(segment, size=size, share=size / max(sum(sizes), 1))
+            for segment, size in zip(self.segments, sizes, strict=True)
+        ]
+
 
 def described_columns(plan: Plan) -> list[Column]:
     """The features, and the numbers that feed a derived feature."""

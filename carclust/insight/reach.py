@@ -25,9 +25,9 @@ class Reach:
 
     def is_far(self, plan: Plan, values: pd.DataFrame, x: Floats) -> Bools:
         """Which rows lie outside every ball, or hold a wild number."""
-        inside: Bools = (_squared_distances(x, self.means) <= self.radii**2).any(axis=1)
+        outside = (_squared_distances(x, self.means) > self.radii**2).all(axis=1)
         numbers = _numbers(plan, values)
-        return ~inside | ((numbers < self.low) | (numbers > self.high)).any(axis=1)
+        return np.asarray(outside | ((numbers < self.low) | (numbers > self.high)).any(axis=1))
 
 
 def measure_reach(plan: Plan, values: pd.DataFrame, x: Floats, labels: Ints, k: int) -> Reach:

@@ -163,7 +163,8 @@ class _Scoring:
     ) -> Evaluation:
         material, model, seed = self._material, self._model, self._compute.seed
         rows = material.rows if sizes else len(self._labels)
-        sizes = list(sizes or (segment.size for segment in profile.segments))
+        segments = profile.sized(sizes)
+        sizes = [segment.size for segment in segments]
         known = material.sample.label
         classes = None if known is None else pd.factorize(known)[0]
         embedding, x = self._assignment.embedding, material.x
@@ -187,10 +188,7 @@ class _Scoring:
             sizes=sizes,
             label=None if classes is None else label,
             baseline=theirs,
-            segments=[
-                msgspec.structs.replace(segment, size=size, share=size / max(sum(sizes), 1))
-                for segment, size in zip(profile.segments, sizes, strict=True)
-            ],
+            segments=segments,
             explained=profile.explained,
             main_columns=profile.main_columns,
             stability=agreement,

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from carclust.arrays import Bools, Floats
 from carclust.errors import InputError, UsageError
+from carclust.features.cells import counted
 from carclust.insight.profiles import Profile, profile_segments
 from carclust.insight.reach import measure_reach
 from carclust.insight.reference import describe_reference
@@ -73,16 +74,23 @@ def blocks_of(material: Material, table: Table, reading: Reading) -> Blocks | No
 def require_distinct_rows(material: Material) -> None:
     """Refuse a table that cannot fill the fewest segments asked for."""
     wanted = (material.training.k_range or range(2, 3))[0]
+    found = count_distinct(material.x, wanted)
+    if found < wanted:
+        fix = f"Use -k {found} or less" if found > 1 else "Use more rows or columns"
+        raise InputError(
+            f"{material.table} has {counted(found, 'distinct usable row')}, too few for {wanted} "
+            f"segments. {fix}."
+        )
+
+
+def count_distinct(x: Floats, enough: int) -> int:
+    """How many different rows there are, counting no further than `enough`."""
     distinct: set[bytes] = set()
-    for row in material.x:
+    for row in x:
         distinct.add(row.tobytes())
-        if len(distinct) >= wanted:
-            return
-    fix = f"Use -k {len(distinct)} or less" if len(distinct) > 1 else "Use more rows or columns"
-    raise InputError(
-        f"{material.table} has {len(distinct)} distinct usable row{'s' * (len(distinct) > 1)}, "
-        f"too few for {wanted} segments. {fix}."
-    )
+        if len(distinct) == enough:
+            break
+    return len(distinct)
 
 
 def fit(material: Material, task: Task) -> Fit:

@@ -93,16 +93,12 @@ def pretrained(material: Material) -> Pretrained:
 
 def segmentation(fit: Fit, sizes: Sequence[int] | None = None, **more: Any) -> Segmentation:
     """Describe a fit. `sizes` are those of the whole table, if it has been labelled."""
-    sizes = list(sizes or (segment.size for segment in fit.profile.segments))
-    segments = [
-        msgspec.structs.replace(segment, size=size, share=size / max(sum(sizes), 1))
-        for segment, size in zip(fit.profile.segments, sizes, strict=True)
-    ]
+    segments = fit.profile.sized(sizes)
     return Segmentation(
         **_shape(fit.material),
         method=fit.model.settings.method,
         k=fit.model.k,
-        sizes=sizes,
+        sizes=[segment.size for segment in segments],
         segments=segments,
         explained=fit.profile.explained,
         main_columns=fit.profile.main_columns,

@@ -12,6 +12,7 @@ from carclust.methods.base import Task
 from carclust.methods.partitions import sample_rows
 from carclust.methods.registry import method_named
 from carclust.observer import Observer, Silent
+from carclust.pipeline.fitting import count_distinct
 from carclust.pipeline.model import Model
 from carclust.pipeline.scheduler import spreading_fits
 from carclust.settings import Compute
@@ -35,7 +36,7 @@ def measure_stability(
     size = int(RESAMPLED_SHARE * len(x))
     seeds = np.random.default_rng(compute.seed).integers(2**31, size=REFITS).tolist()
     resamples = [sample_rows(len(x), size, seed) for seed in seeds]
-    if any(len({row.tobytes() for row in x[rows]}) < model.k for rows in resamples):
+    if any(count_distinct(x[rows], model.k) < model.k for rows in resamples):
         observer.warn(f"Stability is null: a resample has fewer than {model.k} distinct rows.")
         return None
     tasks = [
