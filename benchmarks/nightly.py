@@ -5,6 +5,7 @@ import random
 import shutil
 import subprocess
 import time
+from glob import glob
 from pathlib import Path
 
 import pandas as pd
@@ -77,9 +78,10 @@ def _predicted() -> bytes:
 
 
 def _kill(command: list[str], delay: float, while_writing: bool, chance: random.Random) -> None:
-    drafts = ".carclust-*" if command[1] == "predict" else "saves/**/.carclust-staging"
+    staging = ("saves/.carclust-staging", "saves/pending/.carclust-staging")
+    drafts = (".carclust-*",) if command[1] == "predict" else staging
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as job:
-        while while_writing and job.poll() is None and not any(Path().glob(drafts)):
+        while while_writing and job.poll() is None and not any(map(glob, drafts)):
             time.sleep(0.0005)
         time.sleep(chance.uniform(0, 0.015) if while_writing else delay)
         job.kill()

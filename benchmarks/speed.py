@@ -67,6 +67,26 @@ def products() -> Rows:
         yield table.name, cost.seconds, cost.megabytes, cost.seconds / costs[0].seconds
 
 
+def auto() -> Rows:
+    """`-k auto` beside one fit with k = 6, medians of 3"""
+    yield HEADER
+    for table in (CARPRICE, DATA / "products" / "used_cars_cardekho.csv"):
+        run = (CARCLUST, "run", table, "--model", table.stem, "-k")
+        chosen, fixed = side_by_side((*run, "auto"), (*run, 6), repeats=3)
+        yield _row(table.name, chosen, "`-k 6`", fixed)
+
+
+def usps() -> Rows:
+    """USPS as 256 number columns with k = 10, once"""
+    yield HEADER
+    with np.load(DATA / "papers" / "usps.npz") as arrays:
+        pd.DataFrame(arrays["x"].astype(float).round(4)).add_prefix("x").to_csv(
+            "usps.csv", index=False
+        )
+    run = (CARCLUST, "run", "usps.csv", "-k", 10, "-o", "labels.csv", "--model", "usps")
+    yield _row("`run`", timed(run), "ClustPy's DEC", timed((*PEER, "clustpy_digits", "usps.csv")))
+
+
 def million() -> Rows:
     """1M CarPrice-shaped rows, CSV to CSV, medians of 3"""
     yield HEADER
@@ -126,7 +146,7 @@ def commands() -> Rows:
 
 
 def precision() -> Rows:
-    """`--mixed-precision` on 2,000 rows of 256 features: 200 pretraining steps of the paper preset"""
+    """200 pretraining steps of the paper preset on 2,000 rows of 256 features, once"""
     yield HEADER
     pd.DataFrame(np.random.default_rng(0).random((2000, 256))).add_prefix("x").to_parquet(
         "x.parquet"
@@ -138,4 +158,4 @@ def precision() -> Rows:
 
 
 if __name__ == "__main__":
-    print_parts([small, products, million, ten_million, commands, precision])
+    print_parts([small, products, auto, usps, million, ten_million, commands, precision])

@@ -37,6 +37,12 @@ def clustpy(cars: pd.DataFrame) -> Any:
     return DEC(n_clusters=6).fit(encoder(table).fit_transform(table).astype("float32")).labels_
 
 
+def clustpy_digits(pixels: pd.DataFrame) -> Any:
+    from clustpy.deep import DEC
+
+    return DEC(n_clusters=10).fit(pixels.to_numpy("float32")).labels_
+
+
 def fit(cars: pd.DataFrame) -> Any:
     import joblib
     from sklearn.cluster import KMeans
@@ -57,5 +63,5 @@ def predict(cars: pd.DataFrame) -> Any:
 
 if __name__ == "__main__":
     cars = pd.read_csv(sys.argv[2])
-    job = {"clustpy": clustpy, "fit": fit, "predict": predict}[sys.argv[1]]
+    job = {job.__name__: job for job in (clustpy, clustpy_digits, fit, predict)}[sys.argv[1]]
     cars.assign(cluster=job(cars)).to_csv("peer.csv", index=False)

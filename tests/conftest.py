@@ -9,7 +9,6 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import CARS, ROOT, invoke
 
-
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -170,7 +170,7 @@ def test_unscaled_constant_huge_and_infinite_values_train_to_the_groups(here):
     table.to_csv("t.csv", index=False)
     result = invoke("run", "t.csv", "-k", 3, "--label", "group", "--json").json
     assert result["ari"] > 0.95
-    assert np.isfinite([curve for phase in history().values() for curve in phase.values()][0]).all()
+    assert all(np.isfinite(curve).all() for phase in history().values() for curve in phase.values())
 
 
 @pytest.mark.parametrize("rate", [1, 100])

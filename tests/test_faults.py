@@ -18,7 +18,8 @@ ENDLESS = ("--pretrain-steps", 10**7)
 
 
 def leftovers():
-    return [str(path) for path in Path().rglob(".carclust-*")]
+    names = (name for _, folders, files in os.walk(".") for name in (*folders, *files))
+    return [name for name in names if name.startswith(".carclust-")]
 
 
 def is_training():
@@ -45,10 +46,7 @@ def test_a_kill_while_writing_loses_nothing(here, command):
     invoke("run", "cars.csv", "-o", "labels.csv", *KMEANS, "-q")
     labels = Path("labels.csv").read_text()
     job = started(*command)
-    while job.poll() is None and not (
-        list(Path().glob(".carclust-*"))
-        or any(name.startswith(".carclust-") for name in os.listdir("saves"))
-    ):
+    while job.poll() is None and not leftovers():
         time.sleep(0.0005)
     time.sleep(random.Random(command[0]).uniform(0, 0.004))
     job.kill()

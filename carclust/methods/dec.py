@@ -62,7 +62,7 @@ class DEC(Method):
         def assign(x: Floats) -> Assignment:
             with session(compute):
                 code = apply(encoder, x, block)
-                return Assignment(code, apply(clustering, code, block))
+                return Assignment(code, apply(clustering, code, 4 * block))  # codes are narrow
 
         return assign
 

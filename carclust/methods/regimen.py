@@ -17,6 +17,7 @@ from carclust.nn.architecture import Architecture
 from carclust.nn.lesson import Schedule
 
 NEIGHBOURS = 10
+NOISE_ROWS = 2048
 
 
 class Regimen:
@@ -57,7 +58,7 @@ class Regimen:
         """Return the network's input, and what it should rebuild from that."""
         if not self.settings.noise:
             return clean, clean
-        return clean + self._noise * random.standard_normal(clean.shape, np.float32), clean
+        return clean + self._noise[random.integers(NOISE_ROWS, size=len(clean))], clean
 
     def neighbours(self) -> Ints:
         """[rows, count]: each row's neighbours."""
@@ -123,8 +124,10 @@ class Regimen:
 
     @cached_property
     def _noise(self) -> Floats:
-        spread: Floats = self.task.x.std(axis=0) * np.float32(self.settings.noise)
-        return spread
+        """Rows of Gaussian noise to draw from: on a wide table, fresh ones cost half a step."""
+        x, random = self.task.x, np.random.default_rng(self.task.compute.seed)
+        spread: Floats = x.std(axis=0) * np.float32(self.settings.noise)
+        return random.standard_normal((NOISE_ROWS, x.shape[1]), np.float32) * spread
 
 
 def regimen_for(task: Task, overrides: Mapping[str, Any] | None = None) -> Regimen:

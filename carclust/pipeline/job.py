@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from carclust.pipeline.labelling import Labelled, RowSource, labelled
 from carclust.pipeline.model import Model, input_columns
 from carclust.pipeline.options import Given
 from carclust.pipeline.output_rows import OutputRows
+from carclust.pipeline.overlap import behind
 from carclust.pipeline.summary import Journal
 from carclust.settings import Compute, Limits, Reading, Writing
 from carclust.store.folder import ModelFolder
@@ -62,10 +64,11 @@ def label_table(
     """Write a labelled row for each row, if there is an output, and return the labels."""
     source = RowSource(model.plan, model.encoder, table, job.reading)
     layout, labels = OutputRows(model, source, job.writing), []
-    for result, far in inspected(model, source, job, log, fitted):
-        labels.append(result.labels.astype(np.int16))
-        if output:
-            output.write(layout.of(result, far))
+    with behind(job.compute.threads) as later:
+        for result, far in inspected(model, source, job, log, fitted):
+            labels.append(result.labels.astype(np.int16))
+            if output:
+                later(partial(output.write, layout.of(result, far)))
     return np.concatenate(labels)
 
 
