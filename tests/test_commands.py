@@ -114,6 +114,7 @@ def test_libraries_are_imported_only_when_needed(here):
         ("--weight price=-1", "weight"),
         ("--layers wide", "layers"),
         ("--preset modern", "classic or paper"),
+        ("-o labels/", "is a folder"),
         ("--demo", "a table or --demo"),
         ("--no-such-option", "No such option"),
     ],
@@ -192,3 +193,17 @@ def test_markup_and_escapes_in_a_table_stay_text_in_the_terminal(here):
         result = invoke(*command)
         assert "[/red] price" in result.out or "[bold]x[/]" in result.out
         assert "\x1b" not in result.out + result.err
+
+
+def test_a_recipes_settings_must_apply_to_the_method_that_it_names(here):
+    Path("mine.toml").write_text('[training]\nmethod = "kmeans"\ngamma = 2')
+    assert "--gamma" in invoke("run", "cars.csv", "--recipe", "mine.toml", code=2).err
+    invoke("run", "cars.csv", "--preset", "classic", *KMEANS, "-o", "a.csv")
+    invoke("run", "cars.csv", "--recipe", "saves/recipe.toml", "-o", "b.csv")
+    assert Path("a.csv").read_bytes() == Path("b.csv").read_bytes()
+
+
+def test_columns_can_be_listed_with_commas(here):
+    result = invoke("preprocess", "cars.csv", "--ignore", "price, stroke", "--json")
+    columns = result.json["columns"]
+    assert (columns["price"]["role"], columns["stroke"]["role"]) == ("ignored", "ignored")

@@ -223,3 +223,9 @@ def test_a_resumed_fit_ends_where_an_unbroken_one_does(default_run):
     assert snapshots.steps == 30 + 7
     assert np.array_equal(whole.clusters["centres"], resumed.clusters["centres"])
     assert whole.history == resumed.history
+
+
+def test_the_first_steps_do_not_scatter_the_starting_partition():
+    cloud = np.random.default_rng(0).normal(size=(500, 5))
+    brief = {"pretrain_steps": 10, "anchor_steps": 60, "steps": 5, "mode": "pynative"}
+    assert np.bincount(carclust.Clusterer(2, **brief).fit(cloud).labels_).min() > 200

@@ -18,28 +18,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from carclust.errors import InputError, UsageError
-from carclust.observer import Observer
 from carclust.settings import Reading
 from carclust.tables import blocks, limits, text
 from carclust.tables.headers import distinct_names, header_key
 from carclust.tables.source import open_table
+from tests.planning import Recorder
 
 NAMES = ["id", "name", "fuel", "price", "weight"]
 ROWS = [
     [f"{n:03}", f"model {n}", ["gas", "diesel"][n % 2], f"{9000 + 37 * n}", f"{n * 7 % 5}.50"]
     for n in range(1, 13)
 ]
-
-
-class Listener(Observer):
-    def __init__(self):
-        self.notes, self.warnings = [], []
-
-    def note(self, message):
-        self.notes.append(message)
-
-    def warn(self, message):
-        self.warnings.append(message)
 
 
 def as_csv(rows, **dialect):
@@ -53,7 +42,7 @@ HEADER, BODY = as_csv([NAMES]), as_csv(ROWS)
 
 
 def read_source(source, expected=(), observer=None, **options):
-    with open_table(source, Reading(**options), observer or Listener(), expected) as table:
+    with open_table(source, Reading(**options), observer or Recorder(), expected) as table:
         batches = [batch.cells for batch in table.batches()]
         return table.columns, [list(row.values()) for cells in batches for row in cells.to_pylist()]
 
@@ -128,7 +117,7 @@ def test_a_file_reads_as_the_clean_one(read, kind):
 
 @pytest.mark.parametrize("kind", ["totals", "source line", "repeated header", "units"])
 def test_a_skipped_line_among_the_rows_is_reported_once(save, kind):
-    listener = Listener()
+    listener = Recorder()
     with open_table(save(SAME_TABLE[kind]), Reading(), listener) as table:
         list(table.batches()), list(table.batches())
     assert len(listener.warnings) == 1
@@ -151,7 +140,7 @@ def test_a_sparse_product_is_neither_footer_nor_units(read, row):
 @pytest.mark.parametrize("plain_rows", [0, 40_000])
 def test_the_encoding_is_found_however_late_it_shows(save, encoding, name, plain_rows):
     content = CLEAN + BODY * (plain_rows // 12) + BODY.replace("model", name)
-    with open_table(save(content.encode(encoding)), Reading(), Listener()) as table:
+    with open_table(save(content.encode(encoding)), Reading(), Recorder()) as table:
         assert list(table.batches())[-1].cells["name"][-1].as_py() == f"{name} 12"
 
 
@@ -209,7 +198,7 @@ def test_a_lost_header_is_refused_unless_the_user_vouches_for_the_order(read):
 
 def test_short_rows_are_padded_in_place(save):
     content = HEADER + "\n" + as_csv([ROWS[0], ROWS[1][:3], *ROWS[2:]])
-    with open_table(save(content), Reading(), Listener()) as table:
+    with open_table(save(content), Reading(), Recorder()) as table:
         (batch,) = table.batches()
     assert batch.short_rows.tolist() == [1]
     assert batch.cells["price"].to_pylist()[:3] == [ROWS[0][3], "", ROWS[2][3]]
@@ -300,7 +289,7 @@ def test_a_workbook_reads_as_a_person_sees_it(tmp_path):
     sheet.append([None, "007", 3.0, 0.123456789012345, datetime.datetime(2024, 3, 1)])
     sheet.append([None, "a\nb", 4, None, datetime.datetime(2024, 3, 1, 9, 30)])
     workbook.save(path := tmp_path / "cars.xlsx")
-    listener = Listener()
+    listener = Recorder()
     assert read_source(path, observer=listener) == (
         ["id", "doors", "share", "since"],
         [["007", "3", "0.123456789012345", "2024-03-01"], ["a\nb", "4", "", "2024-03-01 09:30:00"]],

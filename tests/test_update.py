@@ -83,3 +83,11 @@ def test_rows_shared_by_resamples_of_real_listings_keep_their_number(here, data)
     after = pd.Series(model.update(second).labels_, second.index)
     shared = first.index.intersection(second.index)
     assert (before[shared] == after[shared]).mean() >= 0.97
+
+
+def test_a_few_new_rows_are_not_taken_for_the_whole_table(grouped):
+    table = groups([150, 120, 90], seed=1, spread=1.5)
+    table[:2].to_csv("t.csv", index=False)
+    assert "whole current table" in invoke("update", "t.csv", code=3).err
+    table[::9].to_csv("t.csv", index=False)
+    assert "whole current table" in invoke("update", "t.csv", "--mode", "pynative").err

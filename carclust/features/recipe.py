@@ -94,7 +94,7 @@ def resolve_recipe(
         recipe = _carprice(headers, weighted=not plain)
     for layer in layers:
         recipe = _layered(recipe, layer, headers, "The recipe")
-    for option, layer in _flag_layers(flags):
+    for option, layer in _flag_layers(flags, headers):
         recipe = _layered(recipe, layer, headers, option)
     labels = [name for name, rule in recipe.columns.items() if rule.role == "label"]
     if len(labels) > 1:
@@ -117,14 +117,19 @@ def _carprice(headers: Headers, weighted: bool) -> Recipe:
     return _layered(Recipe(), shipped, headers, "The CarPrice recipe")
 
 
-def _flag_layers(flags: ColumnFlags) -> list[tuple[str, Recipe]]:
+def _flag_layers(flags: ColumnFlags, headers: Headers) -> list[tuple[str, Recipe]]:
     """Each option as a small recipe, so that a message can name the option."""
+
+    def listed(names: tuple[str, ...]) -> list[str]:
+        """`a,b` is two columns, unless the table has one of that name."""
+        return [n for name in names for n in ([name] if headers.find(name) else name.split(","))]
+
     label = [flags.label] if flags.label else []
     by_option: dict[str, dict[str, Rule]] = {
-        "--ignore": dict.fromkeys(flags.ignore, Rule(role="ignored")),
-        "--number": dict.fromkeys(flags.number, Rule(role="number", feature=True)),
-        "--category": dict.fromkeys(flags.category, Rule(role="category", feature=True)),
-        "--text": dict.fromkeys(flags.text, Rule(role="text", feature=True)),
+        "--ignore": dict.fromkeys(listed(flags.ignore), Rule(role="ignored")),
+        "--number": dict.fromkeys(listed(flags.number), Rule(role="number", feature=True)),
+        "--category": dict.fromkeys(listed(flags.category), Rule(role="category", feature=True)),
+        "--text": dict.fromkeys(listed(flags.text), Rule(role="text", feature=True)),
         "--label": dict.fromkeys(label, Rule(role="label")),
     }
     given: dict[str, str] = {}

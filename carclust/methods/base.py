@@ -68,6 +68,10 @@ class Method(ABC):
     has_network: ClassVar[bool] = False
     passes_over_rows: ClassVar[bool] = False  # whether it reads Task.blocks
 
+    def reads(self, setting: str) -> bool:
+        """Whether a field of Training applies to this method."""
+        return setting in self.options or setting in ("k", "method")
+
     def pretrain(self, task: Task) -> Network | None:
         """Fit what does not depend on k, if the method has a network."""
         return None

@@ -73,8 +73,13 @@ def self_train(
     objective = SelfTrainingLoss(shaping, clustering, settings.gamma if rebuild else 1)
     lesson = SelfTraining(regimen, objective, start)
     schedule = regimen.training_schedule()
-    if settings.anchor_steps and not schedule.cooldown:  # borders settle at a falling rate
-        schedule = replace(schedule, cooldown=schedule.steps + settings.anchor_steps // 2)
+    if settings.anchor_steps and not schedule.cooldown:
+        # At the full rate, the first steps scatter the code. Borders settle at a falling rate.
+        schedule = replace(
+            schedule,
+            warmup=schedule.warmup or settings.anchor_steps // 5,
+            cooldown=schedule.steps + settings.anchor_steps // 2,
+        )
     moving = [] if centres_only else [autoencoder if rebuild else autoencoder.encoder]
     history = train(
         objective,

@@ -63,7 +63,7 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
             recipe = instructions.resolved(table.columns, log)
             material = prepare(table, recipe, given.training, given.compute.seed, log)
             require_distinct_rows(material)
-            method = checked_method(material.settings, given.training, given.compute)
+            method = checked_method(material.settings, instructions.asked, given.compute)
             blocks = blocks_of(material, table, recipe.reading)
             task = task_for(material, material.settings, given.compute, log, blocks)
             self._adopt(fit(material.with_network(method.pretrain(task)), task))

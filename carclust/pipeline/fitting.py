@@ -43,7 +43,7 @@ def checked_method(
     """The method that `settings` name, unless an option in `asked` does not apply to it."""
     name = validated(Training, settings).method
     method = method_named(name)
-    unused = sorted(asked.keys() - method.options - {"k", "method"})
+    unused = [setting for setting in asked if not method.reads(setting)]
     if not method.has_network:
         unused += [n for n in ("device", "mode") if getattr(compute, n) != getattr(Compute(), n)]
     if unused:

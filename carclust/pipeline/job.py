@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from carclust.arrays import Bools, Ints
-from carclust.errors import InputError
+from carclust.errors import InputError, UsageError
 from carclust.files import writing
 from carclust.pipeline.checks import Inspector, enforce
 from carclust.pipeline.labelling import Labelled, RowSource, labelled
@@ -90,6 +90,8 @@ def labels_output(path: str | Path | None, job: Job) -> Iterator[Output | None]:
     """
     if path is None:
         yield None
+    elif str(path).endswith(("/", "\\")):
+        raise UsageError(f"-o {path} is a folder. Name a file, such as {path}labels.csv.")
     elif str(path) != STANDARD_STREAM:
         with open_output(Path(path), job.writing.bom) as output:
             yield output

@@ -42,6 +42,15 @@ class Instructions:
         flags = msgspec.to_builtins(self.given.reading)
         return msgspec.structs.replace(self.recipe.reading if self.recipe else Reading(), **flags)
 
+    @property
+    def asked(self) -> dict[str, Any]:
+        """The training settings that must apply to the method: the flags, and those of a recipe
+        that names the method itself.
+        """
+        written = self.recipe.training if self.recipe else {}
+        own = "method" in written and "method" not in self.given.training
+        return {**written, **self.given.training} if own else self.given.training
+
     def resolved(self, columns: list[str], observer: Observer) -> Recipe:
         """The one recipe that all of it amounts to, for a table with these columns."""
         given = self.given

@@ -4,6 +4,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from carclust.observer import Observer
 from carclust.pipeline.fitting import blocks_of, require_distinct_rows
 from carclust.pipeline.job import Job, label_table, labels_output, refuse_clobbering
@@ -57,7 +59,8 @@ def run(
         if cleaned is not None:
             write_cleaned(material, opened, job.reading, Path(cleaned))
 
-        material = shop.pretrain(shop.method(material, given.training), material)
+        method = shop.method(material, instructions.asked)
+        material = shop.pretrain(method, material)
         result = shop.train(material, blocks_of(material, opened, job.reading), scheduler)
 
         if labels or report or summary or given.limits.max_bad is not None:
@@ -80,5 +83,6 @@ def run(
                 )
 
         shop.publish(result, replacing)
-        shop.write_recipe(resolved, material, recipe)
+        used = {name: value for name, value in material.settings.items() if method.reads(name)}
+        shop.write_recipe(replace(resolved, training=used), material.plan, recipe)
     return segmentation(result, sizes, scores=evaluation)

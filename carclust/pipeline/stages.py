@@ -55,7 +55,7 @@ def preprocess(
         if cleaned is not None:
             write_cleaned(material, opened, resolved.reading, Path(cleaned))
         shop.hold(replace(material, forced=force))
-        shop.write_recipe(resolved, material, recipe)
+        shop.write_recipe(resolved, material.plan, recipe)
     return results.preprocessed(material)
 
 

@@ -7,8 +7,16 @@ from typing import Any
 
 import msgspec
 
+from carclust.errors import InputError
 from carclust.observer import Observer
-from carclust.pipeline.fitting import Fit, blocks_of, checked_method, completed, task_for
+from carclust.pipeline.fitting import (
+    Fit,
+    blocks_of,
+    checked_method,
+    completed,
+    count_distinct,
+    task_for,
+)
 from carclust.pipeline.job import Job, label_table, labels_output, refuse_clobbering
 from carclust.pipeline.model import Material, Model, input_columns
 from carclust.pipeline.options import Given, overlaid
@@ -67,8 +75,18 @@ def refit(
     """Continue from `model` with its scales frozen and, unless `centres_only`, new levels added."""
     settings = overlaid(msgspec.to_builtins(model.settings), given.training)
     method = checked_method(settings, given.training, given.compute)
-    seed = given.compute.seed
+    seed, fitted_rows = given.compute.seed, material.rows
     material = resampled(material, table, given.reading, seed, log, grow=not centres_only)
+    if count_distinct(material.x, model.k) < model.k:
+        raise InputError(
+            f"{table.name} has fewer distinct rows than the model's {model.k} segments. `update` "
+            "takes the whole current table; `predict` labels a few new rows."
+        )
+    if 2 * material.rows < fitted_rows:
+        log.warn(
+            f"{table.name} has {material.rows:,} rows, and the fitted table had {fitted_rows:,}. "
+            "`update` takes the whole current table, not only its new rows."
+        )
     if material.network:
         from carclust.methods.pretraining import grown
 

@@ -101,12 +101,11 @@ class Workshop:
                 f"and names, use {self.folder.command('update TABLE')}."
             )
 
-    def write_recipe(self, recipe: Recipe, material: Material, given: str | Path | None) -> None:
+    def write_recipe(self, recipe: Recipe, plan: Plan, given: str | Path | None) -> None:
         """Write the recipe that repeats this fit, unless the user's own is in its place."""
         path = self.folder.path / RECIPE
         if given is None or not (path.exists() and path.samefile(given)):
-            recipe = msgspec.structs.replace(recipe, training=material.settings)
-            for note in self.folder.write_recipe(recipe_text(recipe, material.plan)):
+            for note in self.folder.write_recipe(recipe_text(recipe, plan)):
                 self.log.warn(note)
 
 
