@@ -126,6 +126,9 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(shards, 
     assert len(tasks.data) > 3
     assert spread == invoke(*fit).json
 
+    for path in Path("shards").iterdir():  # long enough that the kill comes midway
+        header, _, rows = path.read_text().partition("\n")
+        path.write_text(f"{header}\n{rows * 10}")
     job = started("predict", "shards/*.csv", "-o", "remote/", "--scheduler", address, "-q")
     wait_for(lambda: outputs("remote") or job.poll() is not None)
     workers[0].kill()
