@@ -133,6 +133,14 @@ def test_a_strangers_file_is_never_lost(here, name):
     assert len(read("cars.csv")) == 205
 
 
+def test_files_made_private_stay_private_when_they_are_replaced(fitted):
+    private = [Path("saves/sample.arrow"), Path("saves/recipe.toml"), Path("labels.csv")]
+    for path in private:
+        path.chmod(0o600)
+    invoke("run", "cars.csv", "-o", "labels.csv", *KMEANS, "-q")
+    assert [path.stat().st_mode & 0o777 for path in private] == [0o600] * 3
+
+
 def test_a_pending_model_does_not_take_away_the_published_one(fitted):
     invoke("preprocess", "cars.csv", "--ignore", "price")
     invoke("pretrain", "--steps", 2, "--mode", "pynative")

@@ -92,6 +92,8 @@ def recover(folder: Path) -> list[str]:
             old = folder / new.name
             if old.exists() and new.name not in owned and _is_users(old):
                 notes.append(f"Replaced {old}; your copy is now {back_up(old)}.")
+            if old.exists():
+                shutil.copymode(old, new)  # a file that the user made private stays so
             new.replace(old)
         sync(folder)
     shutil.rmtree(incoming, ignore_errors=True)
