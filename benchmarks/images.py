@@ -13,11 +13,10 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import normalized_mutual_info_score
-from sklearn.metrics.cluster import contingency_matrix
 
 from benchmarks.measuring import DATA, PEERS, Rows, print_parts
+from benchmarks.quality import accuracy
 from carclust import Clusterer
 from carclust.features.layout import Layout
 from carclust.methods.base import Task
@@ -59,17 +58,11 @@ def _accuracy(name: str, networks: list[str], seeds: int) -> Rows:
         labels = Clusterer(10, seed=seed, **options).fit(x).labels_
         times = round(time.perf_counter() - wall), round(time.process_time() - cpu)
         regimen = ImageRegimen(_task(x / x.max(), side, Training(network=network), seed))
-        start = _matched(classes, regimen.consensus(10))
-        scores = _matched(classes, labels), normalized_mutual_info_score(classes, labels)
+        start = accuracy(classes, regimen.consensus(10))
+        scores = accuracy(classes, labels), normalized_mutual_info_score(classes, labels)
         yield network, seed, *(f"{score:.4f}" for score in (*scores, start)), *times
-    for model, accuracy in PUBLISHED[name].items():
-        yield f"{model}, published", "", str(accuracy), "", "", "", ""
-
-
-def _matched(classes: np.ndarray, labels: np.ndarray) -> float:
-    """ACC: the share of rows that agree, under the best pairing of clusters with classes."""
-    counts = contingency_matrix(classes, labels)
-    return float(counts[linear_sum_assignment(-counts)].sum() / len(classes))
+    for model, figure in PUBLISHED[name].items():
+        yield f"{model}, published", "", str(figure), "", "", "", ""
 
 
 class _Clock(Observer):

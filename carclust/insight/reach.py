@@ -7,6 +7,7 @@ import pandas as pd
 
 from carclust.arrays import Bools, Floats, Ints
 from carclust.features.plan import Plan
+from carclust.methods.fuzzy import distance_costs
 from carclust.methods.partitions import cluster_means
 
 _USUAL = 0.95  # the quantile that stands for a segment's edge
@@ -25,7 +26,7 @@ class Reach:
 
     def is_far(self, plan: Plan, values: pd.DataFrame, x: Floats) -> Bools:
         """Which rows lie outside every ball, or hold a wild number."""
-        outside = (_squared_distances(x, self.means) > self.radii**2).all(axis=1)
+        outside = (distance_costs(x, self.means) > self.radii[:, None] ** 2).all(axis=0)
         numbers = _numbers(plan, values)
         return np.asarray(outside | ((numbers < self.low) | (numbers > self.high)).any(axis=1))
 
@@ -33,17 +34,12 @@ class Reach:
 def measure_reach(plan: Plan, values: pd.DataFrame, x: Floats, labels: Ints, k: int) -> Reach:
     """Measure the fitted rows. A small segment is given at least the radius of all together."""
     means = cluster_means(x, labels, k)
-    distances = np.sqrt(np.maximum(_squared_distances(x, means)[np.arange(len(x)), labels], 0))
+    distances = np.sqrt(distance_costs(x, means)[labels, np.arange(len(x))])
     edges = [np.quantile(distances[labels == c], _USUAL) if c in labels else 0 for c in range(k)]
     least = max(np.quantile(distances, _USUAL), np.sqrt(x.var(axis=0).sum()) / 4)
     low, high = pd.DataFrame(_numbers(plan, values)).quantile([0.005, 0.995]).to_numpy()
     span = np.where(high > low, high - low, np.inf)
     return Reach(means, _BEYOND * np.maximum(edges, least), low - _WILD * span, high + _WILD * span)
-
-
-def _squared_distances(x: Floats, means: Floats) -> Floats:
-    lengths: Floats = np.einsum("ij,ij->i", x, x)[:, None] + (means**2).sum(axis=1)
-    return lengths - 2 * (x @ means.T)
 
 
 def _numbers(plan: Plan, values: pd.DataFrame) -> Floats:

@@ -29,7 +29,7 @@ from carclust.settings import Compute
 PAPER = CMeans(fuzzifier=1.08, sigma=1.0)
 DECAY = 5e-4  # lambda2 for each row, so that a long table is held as firmly as a short one
 TRAINING_ROWS = 10_000
-NARROWEST = 0.1  # the deviation below which a number is no longer widened
+NARROWEST = 0.1  # a number with a smaller deviation is widened only as much as one with this
 BETWEEN_STEPS = Stopping(steps=10, tolerance=1e-3)
 DEFAULTS = {
     "layers": (),

@@ -16,7 +16,6 @@ from carclust.insight.reference import describe_reference
 from carclust.methods.base import Assignment, Method, State, Task
 from carclust.methods.evidence import KEvidence
 from carclust.methods.registry import method_named
-from carclust.nn.lesson import Snapshots
 from carclust.observer import Observer
 from carclust.pipeline.choose_k import choose_k
 from carclust.pipeline.labelling import RowSource
@@ -57,11 +56,10 @@ def task_for(
     compute: Compute,
     observer: Observer,
     blocks: Blocks | None = None,
-    snapshots: Snapshots | None = None,
 ) -> Task:
     """What a method is given. The label column is not in it."""
     training = validated(Training, settings)
-    return Task(material.x, material.encoder.layout, training, compute, observer, blocks, snapshots)
+    return Task(material.x, material.encoder.layout, training, compute, observer, blocks)
 
 
 def blocks_of(material: Material, table: Table, reading: Reading) -> Blocks | None:

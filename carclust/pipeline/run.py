@@ -13,12 +13,11 @@ from carclust.pipeline.options import FIT_GROUPS, Given
 from carclust.pipeline.output_rows import kept_columns
 from carclust.pipeline.preparing import Instructions, prepare, write_cleaned
 from carclust.pipeline.results import Segmentation, segmentation
+from carclust.pipeline.stages import Place
 from carclust.pipeline.summary import journal
 from carclust.pipeline.workshop import workshop
 from carclust.settings import Training
 from carclust.tables.source import Source, open_table
-
-Place = str | Path
 
 
 def run(

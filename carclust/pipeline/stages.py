@@ -9,7 +9,7 @@ from carclust.errors import InputError
 from carclust.features.recipe import load_preset, load_recipe
 from carclust.observer import Observer
 from carclust.pipeline import results
-from carclust.pipeline.fitting import blocks_of
+from carclust.pipeline.fitting import blocks_of, require_distinct_rows
 from carclust.pipeline.job import refuse_clobbering
 from carclust.pipeline.model import Material, input_columns
 from carclust.pipeline.options import Given, overlaid
@@ -115,6 +115,7 @@ def train(
             log.note(
                 f"Fitting the sample. For every row, run {shop.folder.command('train TABLE')}."
             )
+        require_distinct_rows(material)
         result = shop.train(material, blocks, scheduler)
         # Later trials start again from what was given before this stage, with the same network.
         kept = replace(material, settings=before.settings, forced=False)

@@ -18,7 +18,6 @@ from carclust.pipeline.fitting import (
     Fit,
     checked_method,
     fit,
-    require_distinct_rows,
     task_for,
 )
 from carclust.pipeline.model import Material, input_columns
@@ -60,7 +59,6 @@ class Workshop:
             return material.with_network(method.pretrain(self.task(material)))
 
     def train(self, material: Material, blocks: Blocks | None, scheduler: str | None) -> Fit:
-        require_distinct_rows(material)
         with self.log.timing("train"), spreading_fits(scheduler):
             return fit(material, self.task(material, blocks))
 

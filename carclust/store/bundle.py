@@ -90,9 +90,9 @@ def recover(folder: Path) -> list[str]:
             (folder / name).unlink(missing_ok=True)
         for new in sorted(incoming.iterdir(), key=lambda path: path.name == MANIFEST):
             old = folder / new.name
-            if old.exists() and new.name not in owned and _is_users(old):
-                notes.append(f"Replaced {old}; your copy is now {back_up(old)}.")
             if old.exists():
+                if new.name not in owned and _is_users(old):
+                    notes.append(back_up(old))
                 shutil.copymode(old, new)  # a file that the user made private stays so
             new.replace(old)
         sync(folder)

@@ -28,10 +28,11 @@ def is_edited(content: bytes) -> bool:
     return seal.strip() != digest(body)[:12].encode()
 
 
-def back_up(path: Path) -> Path:
-    """Copy a file to the first free name beside it."""
+def back_up(path: Path) -> str:
+    """Copy a file that is about to be replaced to a free name beside it, and say where."""
     names = (path.with_name(f"{path.stem}.backup-{n}{path.suffix}") for n in count(1))
-    return Path(shutil.copy2(path, next(name for name in names if not name.exists())))
+    copy = shutil.copy2(path, next(name for name in names if not name.exists()))
+    return f"Replaced {path}; your copy is now {copy}."
 
 
 def names_text(names: Sequence[str]) -> str:

@@ -85,9 +85,9 @@ class ModelFolder:
     def refuse_strangers(self) -> None:
         """Refuse to write over files that no sound manifest of ours lists."""
         for folder in (self.path, self.pending):
-            current_manifest(folder)
-            strangers = [name for name in _HASHED if name not in owned_files(folder)]
-            if found := [folder / name for name in strangers if (folder / name).exists()]:
+            current_manifest(folder)  # refuses a damaged or newer one, by name
+            owned = owned_files(folder)
+            if found := [folder / n for n in _HASHED if n not in owned and (folder / n).exists()]:
                 raise InputError(
                     f"{found[0]} is not part of a carclust model. Use another --model, or pass "
                     "--force to replace it and keep a backup."
@@ -103,5 +103,5 @@ class ModelFolder:
         with replacing(path) as draft:
             draft.write_bytes(sealed(text))
             if path.exists() and is_edited(path.read_bytes()):
-                notes.append(f"Replaced {path}; your copy is now {back_up(path)}.")
+                notes.append(back_up(path))
         return notes
