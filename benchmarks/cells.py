@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from carclust.features.infer import infer_plan
-from carclust.features.reader import RowReader
-from carclust.features.recipe import Recipe
+from carclust.features.infer.table import infer_plan
+from carclust.features.parse.reader import RowReader
+from carclust.features.recipe.resolve import Recipe
 from carclust.observer import Silent
 from carclust.settings import Reading
 from carclust.tables.sampling import Sample

@@ -16,16 +16,16 @@ import pyarrow as pa
 import carclust
 from benchmarks.measuring import DATA
 from carclust.arrays import Ints
-from carclust.features.parsed import Parsed, placeable
+from carclust.features.parse.reader import RowReader
+from carclust.features.parse.rows import Parsed, placeable
 from carclust.features.plan import Plan
-from carclust.features.reader import RowReader
-from carclust.insight.drift import Drift, DriftMeter, Reference
-from carclust.insight.profiles import described_columns
+from carclust.insight.drift.detect import Drift, DriftMeter, Reference
+from carclust.insight.profiles.segments import described_columns
 from carclust.insight.wording import is_price
 from carclust.observer import Silent
 from carclust.pipeline.storage import Stored
 from carclust.settings import Reading
-from carclust.tables.source import open_table
+from carclust.tables.read.source import open_table
 
 SIZES = (1, 2, 5, 20, 200, 2000)
 DRAWS = 100

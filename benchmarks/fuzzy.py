@@ -22,8 +22,8 @@ from carclust import Clusterer
 from carclust.features.layout import Layout
 from carclust.insight.scores import Scores, score_partition
 from carclust.methods.base import Task
-from carclust.methods.fcm import FCM
-from carclust.methods.fuzzy import chunks
+from carclust.methods.fuzzy.cmeans import chunks
+from carclust.methods.fuzzy.fcm import FCM
 from carclust.pipeline.storage import Stored
 from carclust.settings import Compute, Training
 

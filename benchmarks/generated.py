@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks.measuring import CARPRICE
-from carclust.tables.output import open_output
+from carclust.tables.write.output import open_output
 
 CHUNK = 250_000
 UNITS = {"price": " USD", "curbweight": " lb", "horsepower": " hp", "peakrpm": " rpm"}

@@ -20,8 +20,8 @@ from benchmarks.quality import accuracy
 from carclust import Clusterer
 from carclust.features.layout import Layout
 from carclust.methods.base import Task
-from carclust.methods.images import LAYERS, ImageRegimen
-from carclust.methods.pretraining import pretrain
+from carclust.methods.deep.images import LAYERS, ImageRegimen
+from carclust.methods.deep.pretraining import pretrain
 from carclust.observer import Observer
 from carclust.settings import Compute, Training
 

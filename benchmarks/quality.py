@@ -18,14 +18,14 @@ from sklearn.metrics.cluster import contingency_matrix
 from benchmarks.measuring import DATA
 from benchmarks.quality_baselines import BASELINES, PEERS, Labelled, k_by_silhouette, peer_labels
 from carclust import Clusterer
-from carclust.features import encoder
-from carclust.features.encoder_numbers import plain_scales
-from carclust.methods import consensus
+from carclust.features.encode import encoder
+from carclust.features.encode.scaling import plain_scales
 from carclust.methods.base import Task
-from carclust.methods.consensus_views import components
-from carclust.methods.partitions import kmeans_labels
-from carclust.pipeline.choose_k import DEFAULT_KS, choose_k
-from carclust.pipeline.fitting import spread
+from carclust.methods.consensus import ensemble as consensus
+from carclust.methods.consensus.views import components
+from carclust.methods.geometry import kmeans_labels
+from carclust.pipeline.fitting.choose_k import DEFAULT_KS, choose_k
+from carclust.pipeline.fitting.fit import spread
 from carclust.pipeline.model import Material
 
 PAPERS = {"usps": 0.90, "acm": 0.90, "dblp": 0.75, "citeseer": 0.64, "bbc_news": 0.95}

@@ -12,12 +12,12 @@ from carclust.observer import Observer
 
 if TYPE_CHECKING:
     from carclust.pipeline.clusterer import Clusterer
-    from carclust.pipeline.evaluate import evaluate
-    from carclust.pipeline.predict import predict
-    from carclust.pipeline.run import run
-    from carclust.pipeline.similar import similar
-    from carclust.pipeline.stages import preprocess, pretrain, train
-    from carclust.pipeline.update import update
+    from carclust.pipeline.stages.evaluate import evaluate
+    from carclust.pipeline.stages.predict import predict
+    from carclust.pipeline.stages.run import run
+    from carclust.pipeline.stages.similar import similar
+    from carclust.pipeline.stages.staged import preprocess, pretrain, train
+    from carclust.pipeline.stages.update import update
 
 __all__ = [
     "CarclustError",
@@ -42,5 +42,6 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("carclust")
     if name not in __all__:
         raise AttributeError(f"module 'carclust' has no attribute {name!r}")
-    module = "stages" if name in ("preprocess", "pretrain", "train") else name.lower()
+    module = "staged" if name in ("preprocess", "pretrain", "train") else name
+    module = "clusterer" if name == "Clusterer" else f"stages.{module}"
     return getattr(import_module(f"carclust.pipeline.{module}"), name)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from carclust.features.parsed import Parsed
+from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Column, Plan
 
 

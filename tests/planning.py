@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import msgspec
 import pyarrow as pa
 
-from carclust.features.infer import infer_plan
+from carclust.features.infer.table import infer_plan
+from carclust.features.parse.reader import RowReader
 from carclust.features.plan import Plan
-from carclust.features.reader import RowReader
-from carclust.features.recipe import Recipe, resolve_recipe
+from carclust.features.recipe.resolve import Recipe, resolve_recipe
 from carclust.observer import Observer
 from carclust.settings import ColumnFlags, Reading
+from carclust.tables.read.source import open_table
 from carclust.tables.sampling import Sample, sample_table
-from carclust.tables.source import open_table
 
 
 class Recorder(Observer):

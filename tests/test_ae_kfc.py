@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 from carclust.errors import UsageError
-from carclust.methods.ae_kfc import AEKFC, Standardising
+from carclust.methods.deep.ae_kfc import AEKFC, Standardising
 from carclust.nn.architecture import Architecture, Network
 from carclust.nn.autoencoder import new_autoencoder, restored_autoencoder, weights_of
 from carclust.nn.kernel_loss import KernelClusteringLoss

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from carclust.features.dates import read_dates
+from carclust.features.parse.dates import read_dates
+from carclust.features.parse.numbers.values import QUICK_CELLS, read_numbers
 from carclust.features.plan import Column
-from carclust.features.quantities import QUICK_CELLS, read_numbers
 from tests.planning import one_column, planned
 
 COLUMNS = {

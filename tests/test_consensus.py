@@ -11,11 +11,11 @@ from sklearn.preprocessing import minmax_scale
 
 from carclust.features.layout import Layout
 from carclust.methods.base import Task
-from carclust.methods.consensus import consensus_partition
+from carclust.methods.consensus.ensemble import consensus_partition
+from carclust.methods.geometry import kmeans_labels
 from carclust.methods.neighbours import nearest_neighbours
-from carclust.methods.partitions import kmeans_labels
 from carclust.methods.registry import method_named
-from carclust.pipeline.choose_k import choose_k
+from carclust.pipeline.fitting.choose_k import choose_k
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -53,8 +53,8 @@ def test_long_parallel_clusters_are_found_where_kmeans_cuts_across_them():
 
 
 def test_the_graph_follows_curved_clusters_beyond_the_sample(monkeypatch):
-    monkeypatch.setattr("carclust.methods.consensus.VOTING_ROWS", 300)
-    monkeypatch.setattr("carclust.methods.consensus.GRAPH_ROWS", 800)
+    monkeypatch.setattr("carclust.methods.consensus.ensemble.VOTING_ROWS", 300)
+    monkeypatch.setattr("carclust.methods.consensus.ensemble.GRAPH_ROWS", 800)
     x, truth = make_moons(1500, noise=0.06, random_state=0)
     assert adjusted_rand_score(truth, start_of(task_of(x), 2)) > 0.98
 

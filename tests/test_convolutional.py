@@ -5,10 +5,10 @@ import pytest
 from scipy import ndimage
 from scipy.signal import convolve2d, correlate2d
 
-from carclust.nn import conv_layers
 from carclust.nn.architecture import Architecture, Network
-from carclust.nn.augment import moved, perturbed
 from carclust.nn.autoencoder import Dense, new_autoencoder, set_weights, weights_of
+from carclust.nn.conv import layers as conv_layers
+from carclust.nn.conv.augment import moved, perturbed
 from carclust.nn.inference import codes
 from carclust.nn.runtime import compiled, ms, ops, session
 from carclust.settings import Compute

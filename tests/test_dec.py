@@ -10,11 +10,11 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import carclust
-from carclust.methods.dec import IDEC
-from carclust.methods.partitions import cluster_means, kmeans_labels
-from carclust.methods.regimen import Regimen
+from carclust.methods.deep.dec import IDEC
+from carclust.methods.deep.setup import Regimen
+from carclust.methods.geometry import cluster_means, kmeans_labels
 from carclust.nn.inference import codes
-from carclust.pipeline.fitting import task_for
+from carclust.pipeline.fitting.fit import task_for
 from carclust.pipeline.storage import Stored
 from carclust.settings import Compute
 from tests.support import BRIEF, CARS, contents, groups, invoke, read

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from carclust.features.encoder import CATEGORY_WEIGHT, Encoder, fit_encoder
+from carclust.features.encode.encoder import CATEGORY_WEIGHT, Encoder, fit_encoder
 from carclust.features.plan import Column, Plan
 from carclust.settings import Scaling
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import carclust
-from carclust.pipeline import evaluate as stage
-from carclust.pipeline import preparing
+from carclust.pipeline.fitting import prepare as preparing
+from carclust.pipeline.stages import evaluate as stage
 from tests.support import KMEANS, groups, invoke, read
 
 SHAPE_SCORES = {"silhouette", "silhouette_embedding", "davies_bouldin", "calinski_harabasz"}

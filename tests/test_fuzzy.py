@@ -13,9 +13,9 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 from carclust.features.layout import Layout
-from carclust.methods import fcm
 from carclust.methods.base import Task
-from carclust.methods.fuzzy import CMeans, Stopping, memberships
+from carclust.methods.fuzzy import fcm
+from carclust.methods.fuzzy.cmeans import CMeans, Stopping, memberships
 from carclust.methods.registry import method_named
 from carclust.settings import Compute, Training
 

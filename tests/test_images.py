@@ -11,11 +11,11 @@ from carclust import Clusterer
 from carclust.errors import UsageError
 from carclust.features.layout import Layout
 from carclust.methods.base import Task
-from carclust.methods.dec import DEC
-from carclust.methods.image_edges import edge_histograms
-from carclust.methods.images import ImageRegimen
-from carclust.methods.partitions import kmeans_labels
-from carclust.nn.augment import perturbed
+from carclust.methods.deep.dec import DEC
+from carclust.methods.deep.image_edges import edge_histograms
+from carclust.methods.deep.images import ImageRegimen
+from carclust.methods.geometry import kmeans_labels
+from carclust.nn.conv.augment import perturbed
 from carclust.settings import Compute, Training
 
 SHAPE = (11, 12)

@@ -10,7 +10,7 @@ from tests.support import KMEANS, groups, invoke, read
 @pytest.fixture
 def sorted_table(here, monkeypatch):
     """Sorted by class, over several batches, with a brand that only the last rows have."""
-    monkeypatch.setattr("carclust.pipeline.preparing.SAMPLE_ROWS", 600)
+    monkeypatch.setattr("carclust.pipeline.fitting.prepare.SAMPLE_ROWS", 600)
     table = groups([120_000, 80_000, 40_000])
     table.loc[table.index[-3:], "brand"] = "late"
     table.to_csv("t.csv", index=False)

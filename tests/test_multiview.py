@@ -10,11 +10,11 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
-from carclust.methods import multiview_admm as admm
-from carclust.methods.canopy import NEIGHBOURS, Canopies
-from carclust.methods.fuzzy import CMeans, Stopping
-from carclust.methods.multiview_fcm import picture_degrees
-from carclust.methods.multiview_pass import regrouped
+from carclust.methods.fuzzy.cmeans import CMeans, Stopping
+from carclust.methods.multiview import admm
+from carclust.methods.multiview.blocks import regrouped
+from carclust.methods.multiview.canopy import NEIGHBOURS, Canopies
+from carclust.methods.multiview.method import picture_degrees
 from carclust.observer import Observer
 from tests.test_fuzzy import blobs, fitted, task_of
 

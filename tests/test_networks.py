@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from carclust.errors import InputError
 from carclust.nn.architecture import Architecture
 from carclust.nn.autoencoder import new_autoencoder, weights_of
+from carclust.nn.batches import Inputs, Lesson, Schedule
 from carclust.nn.clustering import ClusteringLayer, target_distribution
 from carclust.nn.inference import apply
-from carclust.nn.lesson import Inputs, Lesson, Schedule
 from carclust.nn.loop import train
 from carclust.nn.losses import (
     AutoencoderLoss,

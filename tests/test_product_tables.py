@@ -5,8 +5,8 @@ from functools import cache
 
 import pytest
 
-from carclust.features.parsed import placeable
-from carclust.features.recipe import recipe_text
+from carclust.features.parse.rows import placeable
+from carclust.features.recipe.resolve import recipe_text
 from tests.planning import cells_of, planned
 
 TABLES = [

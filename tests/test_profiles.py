@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from carclust.features.plan import Column
-from carclust.insight.profiles import Profile, profile_segments
-from carclust.insight.summaries import stratified_sample
+from carclust.insight.profiles.segments import Profile, profile_segments
+from carclust.insight.stats import stratified_sample
 from carclust.insight.wording import shorten, show
 from tests.markets import market, parsed_by, planned
 

@@ -19,9 +19,10 @@ from hypothesis import strategies as st
 
 from carclust.errors import InputError, UsageError
 from carclust.settings import Reading
-from carclust.tables import blocks, limits, text
+from carclust.tables import limits
 from carclust.tables.headers import distinct_names, header_key
-from carclust.tables.source import open_table
+from carclust.tables.read import blocks, decoding
+from carclust.tables.read.source import open_table
 from tests.planning import Recorder
 
 NAMES = ["id", "name", "fuel", "price", "weight"]
@@ -66,7 +67,7 @@ def read(save):
 def tiny_blocks(monkeypatch):
     monkeypatch.setattr(limits, "batch_bytes", lambda columns: 20)
     monkeypatch.setattr(blocks, "_LOOKAHEAD_BYTES", 3)
-    monkeypatch.setattr(text, "PIECE_BYTES", 64)
+    monkeypatch.setattr(decoding, "PIECE_BYTES", 64)
 
 
 SAME_TABLE = {

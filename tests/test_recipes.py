@@ -3,8 +3,8 @@
 import pytest
 
 from carclust.errors import InputError, UsageError
-from carclust.features.encoder import fit_encoder
-from carclust.features.recipe import load_preset, load_recipe, recipe_text
+from carclust.features.encode.encoder import fit_encoder
+from carclust.features.recipe.resolve import load_preset, load_recipe, recipe_text
 from carclust.settings import Training, validated
 from tests.conftest import ROOT
 from tests.planning import cells_of, one_column, planned

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from carclust.features.encoder import fit_encoder
+from carclust.features.encode.encoder import fit_encoder
 from carclust.insight.evaluation import Evaluation, Stability
-from carclust.insight.profiles import profile_segments
+from carclust.insight.profiles.segments import profile_segments
+from carclust.insight.report.data import Subject
 from carclust.insight.report.page import write_report
-from carclust.insight.report.subject import Subject
 from carclust.insight.scores import Scores
 from carclust.methods.evidence import KEvidence, KScore
 from carclust.settings import Scaling

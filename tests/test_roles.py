@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 
 from carclust.errors import InputError
-from carclust.features.infer import extend_plan, infer_plan
-from carclust.features.recipe import Recipe
+from carclust.features.infer.table import extend_plan, infer_plan
+from carclust.features.recipe.resolve import Recipe
 from carclust.tables.sampling import Sample
 from tests.planning import Recorder, one_column, planned, sample_of
 

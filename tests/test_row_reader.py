@@ -6,8 +6,8 @@ import pyarrow as pa
 import pytest
 
 from carclust.errors import InputError
-from carclust.features.cleaned import cleaned_cells
-from carclust.features.parsed import placeable
+from carclust.features.parse.cleaned import cleaned_cells
+from carclust.features.parse.rows import placeable
 from carclust.tables.table import Batch
 from tests.planning import one_column, planned
 

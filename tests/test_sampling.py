@@ -7,8 +7,8 @@ import pytest
 from carclust.observer import Silent
 from carclust.settings import Reading
 from carclust.tables import limits, sampling
+from carclust.tables.read.source import open_table
 from carclust.tables.sampling import sample_table
-from carclust.tables.source import open_table
 
 ROWS = 3000
 FRAME = pd.DataFrame(

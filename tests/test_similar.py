@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import carclust
-from carclust.pipeline import similar as stage
+from carclust.pipeline.stages import similar as stage
 from tests.support import CARS, KMEANS, groups, invoke, read
 
 VOLKSWAGENS = ("--where", "CarBrand=volkswagen", "--different", "CarBrand")

@@ -16,9 +16,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from carclust.errors import InputError, UsageError
-from carclust.tables import xlsx_output
-from carclust.tables.csv_text import csv_lines
-from carclust.tables.output import open_output, refuse_overwriting
+from carclust.tables.write import xlsx as xlsx_module
+from carclust.tables.write.csv import csv_lines
+from carclust.tables.write.output import open_output, refuse_overwriting
 
 BATCH = pa.record_batch(
     {
@@ -142,7 +142,7 @@ def test_xlsx_holds_strings_as_strings(tmp_path):
 def test_xlsx_limits_are_errors_and_leave_no_file(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="row 1 has more in column 'text'"):
         write(tmp_path / "o.xlsx", pa.record_batch({"text": ["x" * 40_000]}))
-    monkeypatch.setattr(xlsx_output, "MAX_ROWS", 5)
+    monkeypatch.setattr(xlsx_module, "MAX_ROWS", 5)
     with pytest.raises(InputError, match="at most 5 rows"):
         write(tmp_path / "o.xlsx", BATCH, BATCH)
     assert not list(tmp_path.iterdir())

@@ -14,7 +14,7 @@ from carclust.insight.evaluation import (
     steadiness,
     verdict,
 )
-from carclust.insight.profiles import Segment
+from carclust.insight.profiles.segments import Segment
 from carclust.insight.wording import percent, shorten
 
 _EXPLAINED_SHOWN = 30

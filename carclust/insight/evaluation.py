@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from carclust.insight.profiles import Segment
+from carclust.insight.profiles.segments import Segment
 from carclust.insight.scores import Scores
 
 

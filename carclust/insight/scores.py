@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.insight.summaries import divide, stratified_sample
+from carclust.insight.stats import divide, stratified_sample
 
 SILHOUETTE_ROWS = 2000
 MOST_CLASSES = 1000

@@ -8,7 +8,7 @@ from typing import ClassVar
 from carclust.arrays import Arrays, Floats, Ints
 from carclust.features.layout import Layout
 from carclust.nn.architecture import History, Network
-from carclust.nn.lesson import Snapshots
+from carclust.nn.batches import Snapshots
 from carclust.observer import Observer
 from carclust.settings import Compute, Training
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from carclust.arrays import Floats, Ints
 from carclust.methods.base import Assigner, Assignment, Method, State, Task
-from carclust.methods.partitions import softmax, squared_distances, steady, widened
+from carclust.methods.geometry import softmax, squared_distances, steady, widened
 from carclust.nn.architecture import Network
 from carclust.settings import Compute
 

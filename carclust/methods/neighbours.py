@@ -3,7 +3,7 @@
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.methods.partitions import principal_axes, sample_rows
+from carclust.methods.geometry import principal_axes, sample_rows
 
 DIMENSIONS = 50  # wider rows are compared on this many principal components
 MAX_PAIRS = 100_000_000  # beyond this, neighbours come from a sample of the rows

@@ -9,14 +9,14 @@ if TYPE_CHECKING:
     from carclust.methods.base import Method
 
 METHODS = {
-    "idec": "dec:IDEC",
-    "dec": "dec:DEC",
+    "idec": "deep.dec:IDEC",
+    "dec": "deep.dec:DEC",
     "kmeans": "kmeans:KMeans",
     "gmm": "gmm:GaussianMixture",
-    "fcm": "fcm:FCM",
-    "kernel-fcm": "kernel_fcm:KernelFCM",
-    "ae-kfc": "ae_kfc:AEKFC",
-    "multiview-fcm": "multiview_fcm:MultiviewFCM",
+    "fcm": "fuzzy.fcm:FCM",
+    "kernel-fcm": "fuzzy.fcm:KernelFCM",
+    "ae-kfc": "deep.ae_kfc:AEKFC",
+    "multiview-fcm": "multiview.method:MultiviewFCM",
 }
 
 

@@ -79,7 +79,7 @@ def set_weights(cell: nn.Cell, weights: Arrays) -> None:
 
 def _build(architecture: Architecture) -> Autoencoder:
     if architecture.kind != "dense":
-        from carclust.nn.convolutional import convolutional_autoencoder
+        from carclust.nn.conv.networks import convolutional_autoencoder
 
         return convolutional_autoencoder(architecture)
     widths = (architecture.inputs, *architecture.layers, architecture.code_size)

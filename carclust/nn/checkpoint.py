@@ -11,7 +11,7 @@ from pathlib import Path
 from carclust.arrays import Arrays
 from carclust.files import writing
 from carclust.nn.runtime import ms
-from carclust.tables.scratch import scratch_file
+from carclust.scratch import scratch_file
 
 
 def to_checkpoint(weights: Arrays) -> bytes:

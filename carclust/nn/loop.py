@@ -11,7 +11,7 @@ from carclust.arrays import Arrays, Floats, Ints
 from carclust.errors import InputError
 from carclust.nn.architecture import History
 from carclust.nn.autoencoder import Dense
-from carclust.nn.lesson import Inputs, Lesson, Schedule, Snapshots
+from carclust.nn.batches import Inputs, Lesson, Schedule, Snapshots
 from carclust.nn.runtime import compiled, ms, nn, ops
 from carclust.observer import Observer
 from carclust.settings import Compute

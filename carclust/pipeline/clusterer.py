@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from carclust.arrays import Floats, Ints
-from carclust.pipeline.fitting import (
+from carclust.pipeline.fitting.fit import (
     Fit,
     blocks_of,
     checked_method,
@@ -21,17 +21,17 @@ from carclust.pipeline.fitting import (
     require_distinct_rows,
     task_for,
 )
-from carclust.pipeline.job import Job, inspected, label_frame, label_table
-from carclust.pipeline.labelling import RowSource
+from carclust.pipeline.fitting.prepare import Instructions, prepare
+from carclust.pipeline.fitting.writer import workshop
+from carclust.pipeline.labelling.batches import RowSource
+from carclust.pipeline.labelling.table import Job, inspected, label_frame, label_table
 from carclust.pipeline.model import input_columns
 from carclust.pipeline.options import FIT_GROUPS, Given
-from carclust.pipeline.preparing import Instructions, prepare
+from carclust.pipeline.stages.update import refit
 from carclust.pipeline.storage import Stored
 from carclust.pipeline.summary import Journal
-from carclust.pipeline.update import refit
-from carclust.pipeline.workshop import workshop
 from carclust.settings import Compute, Training
-from carclust.tables.source import Source, open_table
+from carclust.tables.read.source import Source, open_table
 from carclust.tables.table import Table
 
 

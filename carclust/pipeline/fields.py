@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from carclust.arrays import Bools, Ints
 from carclust.errors import InputError, suggest
-from carclust.features.cells import as_text, distinct, flat, level_key, rewrite
-from carclust.features.matching import Headers
-from carclust.features.parsed import Parsed
+from carclust.features.parse.cells import as_text, distinct, flat, level_key, rewrite
+from carclust.features.parse.headers import Headers
+from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Column, Plan
 from carclust.tables.table import Table
 

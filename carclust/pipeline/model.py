@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from carclust.arrays import Bools, Floats
-from carclust.features.encoder import Encoder
-from carclust.features.parsed import Parsed, placeable
+from carclust.features.encode.encoder import Encoder
+from carclust.features.parse.rows import Parsed, placeable
 from carclust.features.plan import Plan
-from carclust.insight.reach import Reach
-from carclust.insight.reference import Reference
+from carclust.insight.drift.outliers import Reach
+from carclust.insight.drift.reference import Reference
 from carclust.methods.base import State
 from carclust.methods.evidence import KEvidence
 from carclust.nn.architecture import Network

@@ -7,9 +7,9 @@ import msgspec
 
 from carclust.features.plan import Role
 from carclust.insight.evaluation import Evaluation
-from carclust.insight.profiles import Segment
+from carclust.insight.profiles.segments import Segment
 from carclust.methods.evidence import KEvidence
-from carclust.pipeline.fitting import Fit
+from carclust.pipeline.fitting.fit import Fit
 from carclust.pipeline.model import Material
 
 

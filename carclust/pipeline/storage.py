@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 
 from carclust.arrays import Arrays
-from carclust.features.encoder import Encoder
+from carclust.features.encode.encoder import Encoder
 from carclust.features.plan import Plan
-from carclust.features.recipe import load_recipe
-from carclust.insight.reach import Reach
-from carclust.insight.reference import Reference
+from carclust.features.recipe.resolve import load_recipe
+from carclust.insight.drift.outliers import Reach
+from carclust.insight.drift.reference import Reference
 from carclust.methods.base import State
 from carclust.methods.evidence import KEvidence
 from carclust.nn.architecture import Architecture, History, Network

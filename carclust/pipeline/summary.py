@@ -12,7 +12,7 @@ import msgspec
 from carclust.errors import CarclustError
 from carclust.files import replacing
 from carclust.observer import Observer
-from carclust.pipeline.checks import Tally
+from carclust.pipeline.labelling.checks import Tally
 
 _COUNTS = ("rows", "unplaced", "unreadable", "bad", "far")
 

@@ -3,7 +3,7 @@
 import pandas as pd
 import pyarrow as pa
 
-from carclust.features.parsed import Parsed
+from carclust.features.parse.rows import Parsed
 
 _VALUE, _UNREADABLE = "value ", "unreadable "
 

@@ -11,13 +11,13 @@ import pandas as pd
 
 from carclust.arrays import Floats, Ints
 from carclust.features.plan import Column
-from carclust.insight.profiles import Segment, row_titles
-from carclust.insight.report.subject import Subject
-from carclust.insight.summaries import divide, members, quantiles, stratified_sample
-from carclust.insight.traits import level_counts
+from carclust.insight.profiles.segments import Segment, row_titles
+from carclust.insight.profiles.traits import level_counts
+from carclust.insight.report.data import Subject
+from carclust.insight.stats import divide, members, quantiles, stratified_sample
 from carclust.insight.wording import is_price, is_year, shorten, show
 from carclust.methods.evidence import KEvidence
-from carclust.methods.partitions import cluster_means, principal_axes
+from carclust.methods.geometry import cluster_means, principal_axes
 
 Figure = dict[str, Any]
 

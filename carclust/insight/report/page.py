@@ -10,7 +10,7 @@ from plotly.offline import get_plotlyjs
 from carclust.files import replacing
 from carclust.insight.evaluation import sampling_note, score_lines, steadiness, verdict
 from carclust.insight.report import charts
-from carclust.insight.report.subject import Subject
+from carclust.insight.report.data import Subject
 from carclust.insight.wording import percent, shorten
 
 _HEAT_COLUMNS = 10

@@ -1,0 +1,1 @@
+"""Deciding the column plan from a sample."""

@@ -1,0 +1,226 @@
+"""From a sample of a table and a recipe to the column plan."""
+
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec.structs import replace
+
+from carclust.errors import InputError
+from carclust.features.infer import identifiers
+from carclust.features.infer.roles import Finding, Setting, decide
+from carclust.features.parse.cells import content, flat, quoted
+from carclust.features.parse.headers import Headers, match_columns
+from carclust.features.parse.levels import count_levels, with_levels
+from carclust.features.parse.numbers import decimal_mark
+from carclust.features.parse.numbers.affixes import term_of
+from carclust.features.parse.numbers.numerals import cast
+from carclust.features.plan import Column, Plan
+from carclust.features.recipe.schema import Recipe, Rule
+from carclust.observer import Observer
+from carclust.tables.sampling import Sample
+from carclust.tables.write.csv import as_text
+
+_MOST_LISTED = 5
+
+
+def infer_plan(sample: Sample, recipe: Recipe, observer: Observer) -> Plan:
+    """Decide how to read every column. `recipe` comes from `resolve_recipe`."""
+    rules = dict.fromkeys(sample.cells.column_names, Rule()) | recipe.columns
+    survey = _Survey(sample, recipe, rules)
+    findings = [survey.finding(name) for name in rules]
+    plan = Plan(
+        columns=tuple(finding.column for finding in findings),
+        name_column=_name_column(findings, recipe, survey.label),
+        image_shape=_image_shape(recipe, findings),
+    )
+    _warn(findings, rules, observer)
+    _refuse_without_features(plan)
+    return plan
+
+
+class _Survey:
+    """What the table as a whole shows. The label column is never looked at."""
+
+    def __init__(self, sample: Sample, recipe: Recipe, rules: dict[str, Rule]) -> None:
+        self._sample, self._recipe, self._rules = sample, recipe, rules
+        names = sample.cells.column_names
+        self.label = next((name for name, rule in rules.items() if rule.role == "label"), None)
+        self._outputs = {n for n in Headers(names).outputs if rules[n].role in (None, "ignored")}
+        self._cells = {
+            name: flat(column)
+            for name, column in zip(names, sample.cells.columns, strict=True)
+            if name != self.label and name not in self._outputs
+        }
+        self._evidence = {name: decimal_mark.weigh(cells) for name, cells in self._cells.items()}
+        self._usual_mark = decimal_mark.usual_mark(self._evidence.values())
+        self._na_is_missing = any(map(_has_na_among_numbers, self._cells.values()))
+        unnamed_first = len(names) > 1 and names[0] == "column_1" and names[1] != "column_2"
+        self._index = names[0] if unnamed_first else None
+
+    def finding(self, name: str) -> Finding:
+        """Decide on one input or derived column."""
+        rule = self._rules[name]
+        origin = rule.source or name
+        if name == self.label or origin not in self._cells or rule.role == "ignored":
+            return _set_aside(name, rule, self._cells.get(name), origin in self._outputs)
+        rule = _inheriting(rule, self._rules[origin])
+        mark, sure = decimal_mark.mark_to_fit(self._evidence[origin], self._usual_mark)
+        chosen = rule.decimal or self._recipe.reading.decimal
+        setting = Setting(
+            self._sample.rows,
+            self._sample.levels.get(origin, []),
+            self._na_is_missing,
+            pandas_index=name == self._index,
+            pixels=bool(self._recipe.image_shape),
+        )
+        column = replace(_with_steps(name, rule), decimal=chosen or mark)
+        finding = decide(self._cells[origin], column, rule, setting)
+        if finding.column.role == "number" and not (sure or chosen or finding.column.date):
+            return finding._replace(unclear=self._evidence[origin].example)
+        return finding
+
+
+def extend_plan(plan: Plan, sample: Sample, observer: Observer) -> Plan:
+    """The plan with every decision kept, and the sample's new levels appended."""
+    found = match_columns(plan, sample.cells.column_names, "The table")
+    columns = []
+    for column in plan.columns:
+        if column.role == "category" and not column.ordered and column.origin in found:
+            name, known = found[column.origin], len(column.levels)
+            counts = count_levels(flat(sample.cells.column(name)), column, na_is_missing=False)
+            column = with_levels(column, counts, sample.levels.get(name, []))
+            if new := column.levels[known:]:
+                observer.note(f"New in {column.name}: {_listed([quoted(level) for level in new])}.")
+        columns.append(column)
+    return replace(plan, columns=tuple(columns))
+
+
+def _inheriting(rule: Rule, source: Rule) -> Rule:
+    """A derived column reads its source's cells as the source does, and has its weight."""
+    if not rule.source:
+        return rule
+    weights = (
+        (source.weight, rule.weight) if source.feature is False else (rule.weight, source.weight)
+    )
+    return replace(
+        rule,
+        weight=weights[0] or weights[1],
+        unit=rule.unit or source.unit,
+        decimal=rule.decimal or source.decimal,
+        day_first=source.day_first if rule.day_first is None else rule.day_first,
+        missing=source.missing + rule.missing,
+        aliases=source.aliases | rule.aliases,
+    )
+
+
+def _with_steps(name: str, rule: Rule) -> Column:
+    if rule.unit and not term_of("", rule.unit):
+        raise InputError(f"The recipe gives {name} the unit {rule.unit!r}, which is not a unit.")
+    return Column(
+        name=name,
+        role="ignored",
+        reason="",
+        source=rule.source,
+        feature=rule.feature is not False,
+        weight=rule.weight or 1.0,
+        view=rule.view,
+        first_word=bool(rule.first_word),
+        aliases={old: str(new) for old, new in rule.aliases.items()},
+        missing_values=tuple(map(str, rule.missing)),
+        unit=rule.unit or "",
+        day_first=rule.day_first,
+        pooled=rule.pool is not False,
+    )
+
+
+def _set_aside(name: str, rule: Rule, cells: pa.Array | None, is_output: bool) -> Finding:
+    """The label, carclust's own output, or a column that the user leaves out."""
+    if rule.role == "label":
+        reason = "known classes, used only for scoring"
+        return Finding(replace(_with_steps(name, rule), role="label", reason=reason))
+    reason = "carclust's own output" if is_output else "as the recipe or --ignore says"
+    column = Column(name=name, role="ignored", reason=reason, source=rule.source)
+    named = identifiers.naming_strength(name) == 2
+    return Finding(column, distinct_names=len(as_text(cells).unique()) if cells and named else 0)
+
+
+def _has_na_among_numbers(cells: pa.Array) -> bool:
+    """R writes NA for every missing cell. In a table that does, NA is no category's level."""
+    if cells.type != pa.string() or b"NA" not in content(cells):
+        return False
+    others = cells.filter(pc.invert(pc.is_in(cells, pa.array(["NA", ""]))))
+    return len(others) > 0 and cast(pc.replace_substring(others, ",", ".")) is not None
+
+
+def _name_column(findings: list[Finding], recipe: Recipe, label: str | None) -> str | None:
+    """The best header for a name, then words before identifiers, then the most distinct."""
+    if recipe.name_column is not None and recipe.name_column != label:
+        return recipe.name_column or None
+
+    def merit(finding: Finding) -> tuple[int, bool, int]:
+        column = finding.column
+        words = column.reason.startswith("names")
+        return identifiers.naming_strength(column.name), words, finding.distinct_names
+
+    named = [
+        finding
+        for finding in findings
+        if not finding.column.source
+        and (
+            finding.distinct_names > 1
+            or (merit(finding)[0] == 2 and finding.column.role == "category")
+        )
+    ]
+    return max(named, key=merit).column.name if named else None
+
+
+def _image_shape(recipe: Recipe, findings: list[Finding]) -> tuple[int, int] | None:
+    if not recipe.image_shape:
+        return None
+    height, width = map(int, re.split("[xX]", recipe.image_shape))
+    pixels = sum(f.column.role == "number" and f.column.feature for f in findings)
+    if pixels != height * width:
+        raise InputError(
+            f"An image of {height}x{width} has {height * width:,} pixels, but the table has "
+            f"{pixels:,} number columns. Correct --image-shape, or --label or --ignore the others."
+        )
+    return height, width
+
+
+def _warn(findings: list[Finding], rules: dict[str, Rule], observer: Observer) -> None:
+    warnings = [finding.warning for finding in findings if finding.warning]
+    for warning in warnings[: 2 * _MOST_LISTED]:
+        observer.warn(warning)
+    if len(warnings) > 2 * _MOST_LISTED:
+        observer.warn(f"{len(warnings) - 2 * _MOST_LISTED:,} more columns are left out.")
+    if far := [finding.far for finding in findings if finding.far]:
+        observer.warn(
+            f"Some values are far out of line: {_listed(far, '; ')}. If they are typing errors or "
+            "placeholders, correct them or give --missing COL=VALUE."
+        )
+    if guessed := [finding for finding in findings if finding.unclear]:
+        column, example = guessed[0].column, guessed[0].unclear
+        other, other_mark = ("a comma", ",") if column.decimal == "." else ("a point", ".")
+        observer.warn(
+            f"The decimal mark of {_listed([f.column.name for f in guessed])} is unclear from "
+            f"cells such as {quoted(example)}, and was taken as '{column.decimal}'. "
+            f"If it is {other}, give --decimal '{other_mark}'."
+        )
+    used = {name for f in findings if f.column.parsed for name in (f.column.name, f.column.origin)}
+    if idle := [n for n, rule in rules.items() if rule.weight and not rule.role and n not in used]:
+        observer.warn(f"The weight of {_listed(idle)} has no effect, since it is not a feature.")
+
+
+def _refuse_without_features(plan: Plan) -> None:
+    if not plan.features:
+        reasons = _listed([f"{column.name} ({column.reason})" for column in plan.columns])
+        raise InputError(
+            f"The table has no usable column: {reasons}. "
+            "Choose some with --number, --category or --text."
+        )
+
+
+def _listed(items: list[str], gap: str = ", ") -> str:
+    more = f" and {len(items) - _MOST_LISTED:,} more" if len(items) > _MOST_LISTED else ""
+    return gap.join(items[:_MOST_LISTED]) + more

@@ -1,0 +1,1 @@
+"""Replaying a plan: from cells to values."""

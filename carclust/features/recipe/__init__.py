@@ -1,0 +1,1 @@
+"""The user's choices about a table, as TOML."""

@@ -1,0 +1,58 @@
+"""The recipe that `preprocess` writes: what was chosen and inferred, as TOML to edit."""
+
+from typing import Any
+
+import msgspec
+import tomli_w
+from msgspec.structs import replace
+
+from carclust.features.plan import Column, Plan
+from carclust.features.recipe.schema import Recipe, Rule
+
+_INTRODUCTION = """\
+# Edit this recipe and pass it back with --recipe. Unchanged, it gives the same features.
+# A column takes: role (number, category, text, label or ignored), weight, missing, aliases, unit,
+# decimal, day_first, first_word, bins, order, pool, feature, view, and source for a new column.
+"""
+
+
+def recipe_text(recipe: Recipe, plan: Plan) -> str:
+    """The resolved recipe with each column's role, commented with the reasons."""
+    top = replace(recipe, carprice=False, name_column=plan.name_column or "", columns={})
+    parts = [_INTRODUCTION, tomli_w.dumps(_set_values(msgspec.to_builtins(top)))]
+    for column in plan.columns:
+        is_pixel = plan.image_shape and column.role == "number"
+        if not is_pixel or column.name in recipe.columns:
+            parts.append(_column_text(column, recipe.columns.get(column.name, Rule())))
+    return "\n".join(parts)
+
+
+def _column_text(column: Column, rule: Rule) -> str:
+    pinned = replace(rule, role=column.role, unit=column.unit or None, aliases={})
+    table = tomli_w.dumps({"columns": {column.name: {}}}).strip()
+    lines = [f"{table}  # {_printable(column.reason)}"]
+    lines += [_line(key, value) for key, value in msgspec.to_builtins(pinned).items()]
+    lines += ["aliases." + _line(old, new) for old, new in rule.aliases.items()]
+    if column.misspelt:
+        lines.append("# Possible misspellings. Remove the # from a line to merge its two levels.")
+        lines += ["# aliases." + _line(old, new) for old, new in column.misspelt.items()]
+    return "\n".join(lines) + "\n"
+
+
+def _line(key: str, value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"{key} = [{', '.join(_line('v', item).removeprefix('v = ') for item in value)}]"
+    return tomli_w.dumps({key: value}).strip()
+
+
+def _set_values(values: dict[str, Any]) -> dict[str, Any]:
+    """Without nulls, which TOML lacks, and without empty tables."""
+    return {
+        key: _set_values(value) if isinstance(value, dict) else value
+        for key, value in values.items()
+        if value is not None and value != {}
+    }
+
+
+def _printable(text: str) -> str:
+    return "".join(char if char.isprintable() else " " for char in text)

@@ -1,0 +1,1 @@
+"""Comparing a new table with the fitted one."""

@@ -1,0 +1,47 @@
+"""How far the fitted rows reach, so that a row beyond every segment can be flagged."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from carclust.arrays import Bools, Floats, Ints
+from carclust.features.plan import Plan
+from carclust.methods.fuzzy.cmeans import distance_costs
+from carclust.methods.geometry import cluster_means
+
+_USUAL = 0.95  # the quantile that stands for a segment's edge
+_BEYOND = 2.0  # a far row lies this many times as far out as the edge
+_WILD = 10.0  # the encoder clips numbers, so a wild one is found before it, in spans of its column
+
+
+@dataclass(frozen=True)
+class Reach:
+    """A ball around each segment in feature space, and an interval around each number column."""
+
+    means: Floats  # [k, features]
+    radii: Floats  # [k]
+    low: Floats  # [number columns]
+    high: Floats
+
+    def is_far(self, plan: Plan, values: pd.DataFrame, x: Floats) -> Bools:
+        """Which rows lie outside every ball, or hold a wild number."""
+        outside = (distance_costs(x, self.means) > self.radii[:, None] ** 2).all(axis=0)
+        numbers = _numbers(plan, values)
+        return np.asarray(outside | ((numbers < self.low) | (numbers > self.high)).any(axis=1))
+
+
+def measure_reach(plan: Plan, values: pd.DataFrame, x: Floats, labels: Ints, k: int) -> Reach:
+    """Measure the fitted rows. A small segment is given at least the radius of all together."""
+    means = cluster_means(x, labels, k)
+    distances = np.sqrt(distance_costs(x, means)[labels, np.arange(len(x))])
+    edges = [np.quantile(distances[labels == c], _USUAL) if c in labels else 0 for c in range(k)]
+    least = max(np.quantile(distances, _USUAL), np.sqrt(x.var(axis=0).sum()) / 4)
+    low, high = pd.DataFrame(_numbers(plan, values)).quantile([0.005, 0.995]).to_numpy()
+    span = np.where(high > low, high - low, np.inf)
+    return Reach(means, _BEYOND * np.maximum(edges, least), low - _WILD * span, high + _WILD * span)
+
+
+def _numbers(plan: Plan, values: pd.DataFrame) -> Floats:
+    names = [] if plan.image_shape else [c.name for c in plan.features if c.role == "number"]
+    return values[names].to_numpy(np.float64)

@@ -1,0 +1,117 @@
+"""A mixture model for mixed tables, which moves a partition's borders to fit its clusters.
+
+Within a cluster the numbers are Gaussian, with a covariance drawn towards that of all clusters,
+and each category has shares of its own.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from carclust.arrays import Floats, Ints
+from carclust.features.encode.encoder import CATEGORY_WEIGHT
+from carclust.features.layout import Layout
+from carclust.methods.geometry import principal_axes, softmax
+
+DIMENSIONS = 20
+POOLING = 50  # a cluster's covariance is its own and this many rows' worth of the common one
+RIDGE = 0.01  # of the mean variance
+SMOOTHING = 2  # rows' worth of the whole table's shares, added to a cluster's
+ROUNDS = 40
+SETTLED = 1e-4  # the gain in log-likelihood a row at which fitting stops
+COARSE = 0.02  # the share of the variance that rounding makes up in a coarse table
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows as the mixture reads them."""
+
+    numbers: Floats  # [rows, d]
+    levels: Floats  # [rows, levels], 0 or 1 at the default weight
+    floor: Floats  # [d, d]: the least covariance of a cluster
+
+    def __getitem__(self, which: Ints) -> "Rows":
+        return Rows(self.numbers[which], self.levels[which], self.floor)
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """The parameters, one entry a cluster."""
+
+    log_shares: Floats
+    means: Floats
+    whiteners: Floats
+    log_level_shares: Floats
+
+    def log_joint(self, rows: Rows) -> Floats:
+        """[rows, k]: the log-probability of each row and cluster together, but for a constant."""
+        scores = rows.levels @ self.log_level_shares.T + self.log_shares
+        for c, (mean, whitener) in enumerate(zip(self.means, self.whiteners, strict=True)):
+            white = (rows.numbers - mean) @ whitener.T
+            scores[:, c] += np.log(whitener.diagonal()).sum()
+            scores[:, c] -= np.einsum("ij,ij->i", white, white) / 2
+        return scores
+
+
+def mixture_rows(x: Floats, layout: Layout, sample: Floats, dimensions: int = DIMENSIONS) -> Rows:
+    """Split `x` into numbers and levels, on axes that the rows of `sample` set."""
+    is_level = np.array(layout.kinds) == "level"
+    numbers = sample[:, ~is_level].astype(np.float64)
+    axes = principal_axes(numbers, dimensions)
+    spread = (numbers @ axes).var(axis=0).sum() / max(axes.shape[1], 1)
+    floor = axes.T * (_steps(numbers) ** 2 / 12) @ axes  # the variance of rounding
+    floor += max(RIDGE * spread, 1e-12) * np.eye(len(floor))
+    projected = x.compress(~is_level, axis=1) @ axes.astype(x.dtype)
+    return Rows(projected.astype(np.float64), x[:, is_level] / np.float32(CATEGORY_WEIGHT), floor)
+
+
+def estimate(rows: Rows, membership: Floats, pooling: float = POOLING) -> Mixture:
+    """The mixture that best explains the rows, given how much each belongs to each cluster."""
+    sizes = membership.sum(axis=0, dtype=np.float64) + 1e-9
+    means = membership.T @ rows.numbers / sizes[:, None]
+    offsets = (rows.numbers - mean for mean in means)
+    scatter = np.stack([o.T * m @ o for o, m in zip(offsets, membership.T, strict=True)])
+    common = scatter.sum(axis=0) / sizes.sum()
+    covariances = (scatter + pooling * common) / (sizes + pooling)[:, None, None] + rows.floor
+    counts = membership.T @ rows.levels + SMOOTHING * rows.levels.mean(axis=0) + 1e-9
+    return Mixture(
+        log_shares=np.log((sizes + 1) / sizes.sum()),
+        means=means,
+        whiteners=np.linalg.inv(np.linalg.cholesky(covariances)),
+        log_level_shares=np.log(counts / (sizes + SMOOTHING)[:, None]),
+    )
+
+
+def refined(rows: Rows, labels: Ints, k: int, least_size: int) -> Mixture | None:
+    """Run EM from `labels`, stopping before a cluster dwindles; None if one does at once."""
+    membership: Floats = np.eye(k, dtype=np.float32)[labels]
+    least_sizes = np.minimum(np.bincount(labels, minlength=k), least_size)
+    kept, before = None, -np.inf
+    for _ in range(ROUNDS):
+        mixture = estimate(rows, membership)
+        scores = mixture.log_joint(rows)
+        if (np.bincount(scores.argmax(axis=1), minlength=k) < least_sizes).any():
+            break
+        kept, membership = mixture, softmax(scores)
+        likelihood = np.mean(scores.max(axis=1) - np.log(membership.max(axis=1)))
+        if abs(likelihood - before) < SETTLED:
+            break
+        before = likelihood
+    return kept
+
+
+def is_coarse(x: Floats) -> bool:
+    """Whether levels, flags or grades matter in `x`: they leave gaps whatever the segments are."""
+    return bool((_steps(x) ** 2 / 12).sum() > COARSE * x.var(axis=0).sum())
+
+
+def unrounded(x: Floats, layout: Layout, random: np.random.Generator) -> Floats:
+    """Spread each number over its column's step, so that flags and grades look like no gaps."""
+    steps = _steps(x) * (np.array(layout.kinds) != "level")
+    return x + steps * random.uniform(-0.5, 0.5, x.shape)
+
+
+def _steps(x: Floats) -> Floats:
+    """The usual gap between each column's values."""
+    gaps = np.diff(np.sort(x, axis=0), axis=0)
+    return np.array([np.median(g[g > 0]) if g.any() else 0.0 for g in gaps.T])

@@ -1,0 +1,96 @@
+"""Deep Embedded Clustering (Xie et al. 2016) and IDEC (Guo et al. 2017)."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from carclust.arrays import Floats, Ints
+from carclust.methods.base import Assigner, Assignment, Method, State, Task
+from carclust.methods.deep.pretraining import NETWORK_OPTIONS, grown, magnified, pretrain
+from carclust.methods.deep.self_training import self_train
+from carclust.methods.deep.setup import Regimen, regimen_for
+from carclust.methods.deep.tracking import followed
+from carclust.methods.geometry import cluster_means, widened
+from carclust.nn.architecture import Network
+from carclust.nn.autoencoder import restored_autoencoder, weights_of
+from carclust.nn.clustering import ClusteringLayer
+from carclust.nn.inference import apply, block_rows, codes
+from carclust.nn.runtime import session
+from carclust.settings import Compute
+
+CODE_RADIUS = 8.0  # the Student-t kernel is 1 wide: in a smaller code no row can be sure
+
+
+class DEC(Method):
+    """An encoder and a ClusteringLayer, trained on the clustering loss alone."""
+
+    has_network = True
+    options = NETWORK_OPTIONS | {
+        *("init", "anchor_steps", "alpha", "balance", "update_interval", "tolerance"),
+        *("shift", "rotation"),
+    }
+    rebuilds: ClassVar[bool] = False
+
+    def pretrain(self, task: Task) -> Network:
+        return pretrain(regimen_for(task))
+
+    def fit(self, task: Task, k: int, network: Network | None, start: Ints | None = None) -> State:
+        regimen, network = regimen_for(task), network or self.pretrain(task)
+        code = codes(network, task.x, task.compute)
+        start = regimen.start(k, code, start)
+        if regimen.settings.anchor_steps and network.architecture.kind == "dense":
+            factor = CODE_RADIUS / max(float(np.sqrt(code.var(axis=0).sum())), 1e-2)
+            network, code = magnified(network, factor), code * factor
+        return self._train(regimen, network, cluster_means(code, start, k), start)
+
+    def refit(self, task: Task, previous: State, centres_only: bool = False) -> State:
+        assert previous.network is not None
+        network = grown(previous.network, task.x.shape[1])
+        before = State(previous.clusters, previous.constants, network)
+        means = widened(previous.clusters["means"], task.x.shape[1])
+        start = followed(self.assigner(before, task.compute), task.x, means)
+        centres = previous.clusters["centres"]
+        return self._train(regimen_for(task), network, centres, start, centres_only)
+
+    def assigner(self, state: State, compute: Compute) -> Assigner:
+        assert state.network is not None
+        block = block_rows(state.network.architecture)
+        with session(compute):
+            encoder = restored_autoencoder(state.network).encoder
+            clustering = ClusteringLayer(state.clusters["centres"], float(state.constants["alpha"]))
+
+        def assign(x: Floats) -> Assignment:
+            with session(compute):
+                code = apply(encoder, x, block)
+                return Assignment(code, apply(clustering, code, 4 * block))  # codes are narrow
+
+        return assign
+
+    def _train(
+        self,
+        regimen: Regimen,
+        network: Network,
+        centres: Floats,
+        start: Ints,
+        centres_only: bool = False,
+    ) -> State:
+        task = regimen.task
+        with session(task.compute, network.architecture):
+            autoencoder = restored_autoencoder(network)
+            clustering = ClusteringLayer(centres, task.settings.alpha)
+            history = self_train(
+                regimen, autoencoder, clustering, start, self.rebuilds, centres_only
+            )
+            trained = Network(network.architecture, weights_of(autoencoder))
+            clusters = weights_of(clustering)
+        constants = {"alpha": np.array(task.settings.alpha)}
+        labels = self.assigner(State(clusters, constants, trained), task.compute)(task.x).labels
+        clusters["means"] = cluster_means(task.x, labels, len(centres))  # what `refit` follows
+        return State(clusters, constants, trained, history)
+
+
+class IDEC(DEC):
+    """DEC with the reconstruction loss kept, so that the code stays true to the rows."""
+
+    options = DEC.options | {"gamma"}
+    rebuilds = True

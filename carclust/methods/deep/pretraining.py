@@ -1,0 +1,114 @@
+"""Pretraining the denoising autoencoder, for every method that has one."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from carclust.arrays import Ints
+from carclust.errors import UsageError
+from carclust.methods.deep.setup import Regimen
+from carclust.methods.geometry import widened
+from carclust.nn.architecture import History, Network
+from carclust.nn.autoencoder import Autoencoder, new_autoencoder, weights_of
+from carclust.nn.batches import Inputs, Lesson
+from carclust.nn.inference import apply, block_rows
+from carclust.nn.loop import train
+from carclust.nn.losses import AutoencoderLoss, PretrainingLoss
+from carclust.nn.runtime import session
+
+MAX_NEIGHBOUR_BATCH = 4096  # the neighbour loss compares every pair of a batch
+NETWORK_OPTIONS = frozenset(
+    {"network", "layers", "code_size", "noise", "neighbour_weight", "layerwise"}
+    | {"warmup", "accumulate", "mixed_precision"}
+    | {
+        prefix + name
+        for prefix in ("pretrain_", "")
+        for name in ("steps", "epochs", "batch_size", "optimizer", "learning_rate")
+    }
+)
+
+
+class Denoising(Lesson):
+    """Feeds an AutoencoderLoss: corrupted rows and, if it weighs them, one neighbour of each."""
+
+    def __init__(self, regimen: Regimen, neighbours: bool) -> None:
+        super().__init__(len(regimen.task.x))
+        self.regimen = regimen
+        self.wants_neighbours = neighbours
+
+    def proceed(self, step: int) -> bool:
+        if self.wants_neighbours and step == 0:
+            self.memory["neighbours"] = self.regimen.neighbours()
+        return True
+
+    def inputs(self, rows: Ints, random: np.random.Generator) -> Inputs:
+        x = self.regimen.task.x
+        pair = self.regimen.corrupted(x[rows], random)
+        if not self.wants_neighbours:
+            return Inputs(pair)
+        if len(rows) > MAX_NEIGHBOUR_BATCH:
+            raise UsageError(
+                f"A batch of {len(rows):,} rows is too large for the neighbour loss. "
+                f"Use at most {MAX_NEIGHBOUR_BATCH:,}, or --neighbour-weight 0."
+            )
+        neighbours = self.memory["neighbours"]
+        chosen = neighbours[rows, random.integers(neighbours.shape[1], size=len(rows))]
+        partners, _ = self.regimen.corrupted(x[chosen], random)
+        return Inputs((*pair, np.arange(len(rows), dtype=np.int32)), (partners,))
+
+
+def pretrain(regimen: Regimen) -> Network:
+    """Train a new autoencoder on the regimen's rows."""
+    task, settings = regimen.task, regimen.settings
+    with session(task.compute, regimen.architecture):
+        autoencoder = new_autoencoder(regimen.architecture, task.compute.seed)
+        history = _layer_by_layer(autoencoder, regimen) if settings.layerwise else {}
+        history |= train(
+            PretrainingLoss(AutoencoderLoss(autoencoder, 1, settings.neighbour_weight)),
+            Denoising(regimen, settings.neighbour_weight > 0),
+            regimen.pretraining_schedule(),
+            task.compute,
+            task.observer,
+            task.snapshots,
+        )
+        return Network(regimen.architecture, weights_of(autoencoder), history)
+
+
+def grown(network: Network, inputs: int) -> Network:
+    """The same function over `inputs` features: the appended ones start with no effect."""
+    architecture, weights = network.architecture, dict(network.weights)
+    if inputs == architecture.inputs:
+        return network
+    last = f"decoder.{len(architecture.layers)}"
+    weights["encoder.0.weight"] = widened(weights["encoder.0.weight"], inputs)
+    weights[f"{last}.weight"] = widened(weights[f"{last}.weight"].T, inputs).T.copy()
+    weights[f"{last}.bias"] = widened(weights[f"{last}.bias"], inputs)
+    return replace(network, architecture=architecture.with_inputs(inputs), weights=weights)
+
+
+def magnified(network: Network, factor: float) -> Network:
+    """The same dense autoencoder, with a code `factor` times as large."""
+    weights, code_layer = dict(network.weights), f"encoder.{len(network.architecture.layers)}"
+    for name in (f"{code_layer}.weight", f"{code_layer}.bias"):
+        weights[name] = weights[name] * np.float32(factor)
+    weights["decoder.0.weight"] = weights["decoder.0.weight"] / np.float32(factor)
+    return replace(network, weights=weights)
+
+
+def _layer_by_layer(autoencoder: Autoencoder, regimen: Regimen) -> History:
+    """From the outside in, teach each layer and its mirror to rebuild that layer's input."""
+    if regimen.architecture.kind != "dense":
+        raise UsageError("--layerwise applies only to --network dense.")
+    task, history = replace(regimen.task, settings=regimen.settings), History()
+    mirrors = zip(autoencoder.encoder, list(autoencoder.decoder)[::-1], strict=True)
+    for depth, (layer, mirror) in enumerate(mirrors, 1):
+        history |= train(
+            PretrainingLoss(AutoencoderLoss(Autoencoder([layer], [mirror]), 1, 0)),
+            Denoising(Regimen(task), neighbours=False),
+            replace(regimen.pretraining_schedule(), phase=f"layer {depth}"),
+            task.compute,
+            task.observer,
+            task.snapshots,
+        )
+        task = replace(task, x=apply(layer, task.x, block_rows(regimen.architecture)))
+    return history

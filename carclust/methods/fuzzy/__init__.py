@@ -1,0 +1,1 @@
+"""Fuzzy c-means, plain and through a kernel."""

@@ -1,0 +1,77 @@
+"""Fuzzy c-means on the features, plain and through a Gaussian kernel."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from carclust.arrays import Floats, Ints
+from carclust.methods.base import Assigner, Method, State, Task
+from carclust.methods.fuzzy.cmeans import CMeans, Stopping, counted, spread
+from carclust.methods.geometry import cluster_means, kmeans_labels, sample_rows, steady, widened
+from carclust.nn.architecture import Network
+from carclust.settings import Compute
+
+START_ROWS = 10_000
+HELD_CELLS = 50_000_000  # 200 MB
+
+
+class FCM(Method):
+    """Starts from k-means, settles on the sample, and finishes on all the rows that fit."""
+
+    options = frozenset({"fuzzifier", "steps", "tolerance"})
+    passes_over_rows = True
+
+    def sigma(self, x: Floats) -> float | None:
+        """The default width of the kernel: plain c-means has none."""
+        return None
+
+    def fit(self, task: Task, k: int, network: Network | None, start: Ints | None = None) -> State:
+        rows = sample_rows(len(task.x), START_ROWS, task.compute.seed)
+        x = task.x[rows]
+        with steady():
+            labels = kmeans_labels(x, k, task.compute.seed) if start is None else start[rows]
+        centres = cluster_means(x, labels, k)
+        return _settled(task, CMeans.suited(task.settings, x, centres, self.sigma(x)), centres)
+
+    def refit(self, task: Task, previous: State, centres_only: bool = False) -> State:
+        model = CMeans.restore(previous.constants).following(task.settings)
+        return _settled(task, model, widened(previous.clusters["centres"], task.x.shape[1]))
+
+    def assigner(self, state: State, compute: Compute) -> Assigner:
+        model, centres = CMeans.restore(state.constants), state.clusters["centres"]
+        return lambda x: model.assign(x, centres)
+
+
+class KernelFCM(FCM):
+    """FCM with the cost 1 - K in place of the squared distance: far rows hardly move a centre."""
+
+    options = FCM.options | {"sigma"}
+
+    def sigma(self, x: Floats) -> float:
+        """The rows' root mean squared distance from their mean."""
+        return spread(x) ** 0.5
+
+
+def _settled(task: Task, model: CMeans, centres: Floats) -> State:
+    stopping = Stopping.of(task)
+    centres = model.settle([task.x], centres, stopping)
+    if task.blocks is not None:
+        held = _held(counted(task.blocks(), task.observer), task.compute.seed)
+        centres = model.settle(held, centres, stopping)
+    return State({"centres": centres}, model.export())
+
+
+def _held(batches: Iterator[Floats], seed: int) -> list[Floats]:
+    """Every row, or the same random share of each batch when they exceed `HELD_CELLS`."""
+    random = np.random.default_rng(seed)
+    held: list[Floats] = []
+    share, cells = 1.0, 0
+    for batch in batches:
+        held.append(batch[random.random(len(batch)) < share])
+        cells += held[-1].size
+        if cells > HELD_CELLS:
+            share /= 2
+            for i, rows in enumerate(held):
+                held[i] = rows[random.random(len(rows)) < 0.5]
+            cells = sum(rows.size for rows in held)
+    return held

@@ -1,0 +1,1 @@
+"""Block-wise multi-view fuzzy c-means."""

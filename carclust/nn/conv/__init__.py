@@ -1,0 +1,1 @@
+"""The convolutional networks, for rows that are images."""

@@ -1,0 +1,124 @@
+"""From an open table to the material of a fit."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from carclust.errors import InputError
+from carclust.features.encode.encoder import fit_encoder
+from carclust.features.infer.table import extend_plan, infer_plan
+from carclust.features.parse.cleaned import cleaned_cells
+from carclust.features.parse.reader import RowReader
+from carclust.features.parse.rows import Parsed, placeable
+from carclust.features.plan import Plan
+from carclust.features.recipe.resolve import Recipe, load_recipe, resolve_recipe
+from carclust.observer import Observer
+from carclust.pipeline.labelling.batches import RowSource
+from carclust.pipeline.model import Material
+from carclust.pipeline.options import Given, overlaid
+from carclust.settings import Reading
+from carclust.tables.sampling import Sample, sample_table
+from carclust.tables.table import Table
+from carclust.tables.write.output import open_output
+
+SAMPLE_ROWS = 50_000
+IMAGE_SAMPLE_ROWS = 100_000
+
+
+class Instructions:
+    """The user's recipe, preset and flags, before there is a table to apply them to."""
+
+    def __init__(self, recipe: str | Path | None, preset: str | None, given: Given) -> None:
+        self.recipe = None if recipe is None else load_recipe(Path(recipe))
+        self.preset = preset
+        self.given = given
+
+    @property
+    def reading(self) -> Reading:
+        """How to open the table."""
+        flags = msgspec.to_builtins(self.given.reading)
+        return msgspec.structs.replace(self.recipe.reading if self.recipe else Reading(), **flags)
+
+    @property
+    def asked(self) -> dict[str, Any]:
+        """The training settings that must apply to the method: the flags, and those of a recipe
+        that names the method itself.
+        """
+        written = self.recipe.training if self.recipe else {}
+        own = "method" in written and "method" not in self.given.training
+        return {**written, **self.given.training} if own else self.given.training
+
+    def resolved(self, columns: list[str], observer: Observer) -> Recipe:
+        """The one recipe that all of it amounts to, for a table with these columns."""
+        given = self.given
+        return resolve_recipe(
+            self.recipe, self.preset, given.columns, given.reading, columns, observer
+        )
+
+
+def prepare(
+    table: Table, recipe: Recipe, training: Mapping[str, Any], seed: int, observer: Observer
+) -> Material:
+    """Sample the table, decide what its columns are, and learn their scales."""
+    labels = [name for name, rule in recipe.columns.items() if rule.role == "label"]
+    sample = _draw_sample(table, bool(recipe.image_shape), labels, seed, observer)
+    plan = infer_plan(sample, recipe, observer)
+    reader = RowReader(plan, table.columns, table.name, recipe.reading)
+    parsed = _with_rows_to_place(plan, reader.parse(sample.cells), table)
+    for warning in reader.warnings():
+        observer.warn(warning)
+    encoder = fit_encoder(plan, parsed.values[placeable(plan, parsed.values)], recipe.scaling, seed)
+    settings = overlaid(recipe.training, training)
+    material = Material(plan, recipe.scaling, encoder, parsed, _name(table), sample.rows, settings)
+    if unplaced := int((~material.placed).sum()):
+        observer.note(
+            f"{unplaced:,} of {len(material.placed):,} rows have next to no data, and do not "
+            "shape the segments."
+        )
+    return material
+
+
+def resampled(
+    material: Material, table: Table, reading: Reading, seed: int, observer: Observer, grow: bool
+) -> Material:
+    """The material with another table's rows. `grow` gives new levels features of their own."""
+    plan = material.plan
+    labels = [plan.label] if plan.label else []
+    sample = _draw_sample(table, bool(plan.image_shape), labels, seed, observer)
+    plan = extend_plan(plan, sample, observer) if grow else plan
+    reader = RowReader(plan, table.columns, table.name, reading)
+    parsed = _with_rows_to_place(plan, reader.parse(sample.cells), table)
+    encoder = material.encoder.extended(plan, parsed.values)
+    return replace(
+        material, plan=plan, encoder=encoder, sample=parsed, table=_name(table), rows=sample.rows
+    )
+
+
+def write_cleaned(material: Material, table: Table, reading: Reading, path: Path) -> None:
+    """Write every row as parsed."""
+    with open_output(path) as output:
+        for rows in RowSource(material.plan, material.encoder, table, reading).encoded(None):
+            output.write(cleaned_cells(material.plan, rows.parsed, rows.batch.cells))
+
+
+def _draw_sample(
+    table: Table, images: bool, labels: list[str], seed: int, observer: Observer
+) -> Sample:
+    limit = IMAGE_SAMPLE_ROWS if images else SAMPLE_ROWS
+    sample = sample_table(table, limit, seed, observer, labels)
+    if sample.rows > len(sample.cells):
+        observer.note(f"Fitting on {len(sample.cells):,} rows drawn from all {sample.rows:,}.")
+    return sample
+
+
+def _with_rows_to_place(plan: Plan, parsed: Parsed, table: Table) -> Parsed:
+    if not placeable(plan, parsed.values).any():
+        raise InputError(f"No row of {table.name} has enough data to be placed. Check the file.")
+    return parsed
+
+
+def _name(table: Table) -> str:
+    return Path(table.name).name

@@ -1,0 +1,81 @@
+"""Passing a table's rows through a model, batch by batch."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from carclust.arrays import Bools, Floats, Ints
+from carclust.features.encode.encoder import Encoder
+from carclust.features.parse.reader import RowReader
+from carclust.features.parse.rows import Parsed, placeable
+from carclust.features.plan import Plan
+from carclust.methods.base import Assignment
+from carclust.methods.registry import method_named
+from carclust.observer import Observer
+from carclust.pipeline.labelling.threads import ahead
+from carclust.pipeline.model import Model
+from carclust.settings import Compute, Reading
+from carclust.tables.table import Batch, Table
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A batch of rows as features."""
+
+    batch: Batch
+    parsed: Parsed
+    x: Floats
+    placed: Bools
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A batch of rows with the model's answers. Those for unplaced rows mean nothing."""
+
+    rows: Encoded
+    assignment: Assignment
+    labels: Ints  # -1 for an unplaced row
+
+
+class RowSource:
+    """A table's rows as features, by a plan whose columns it is checked to have."""
+
+    def __init__(self, plan: Plan, encoder: Encoder, table: Table, reading: Reading) -> None:
+        self.table = table
+        self.reader = RowReader(plan, table.columns, table.name, reading)
+        self._plan, self._encoder = plan, encoder
+
+    def encoded(self, threads: int | None) -> Iterator[Encoded]:
+        """Every batch, read ahead of the caller. A table with no rows gives one empty batch."""
+        return ahead(map(self._encode, self._batches()), threads)
+
+    def blocks(self) -> Iterator[Floats]:
+        """The features of every placed row, for methods that pass over them all."""
+        return (rows.x[rows.placed] for rows in self.encoded(None) if rows.placed.any())
+
+    def _batches(self) -> Iterator[Batch]:
+        batches = self.table.batches()
+        nothing = {name: pa.array([], pa.string()) for name in self.table.columns}
+        yield next(batches, None) or Batch(pa.record_batch(nothing))
+        yield from batches
+
+    def _encode(self, batch: Batch) -> Encoded:
+        parsed = self.reader.parse(batch.cells)
+        placed = placeable(self._plan, parsed.values)
+        return Encoded(batch, parsed, self._encoder.transform(parsed.values), placed)
+
+
+def labelled(
+    model: Model, source: RowSource, compute: Compute, observer: Observer
+) -> Iterator[Labelled]:
+    """Label every row of the source, in order."""
+    assign = method_named(model.settings.method).assigner(model.state, compute)
+    done = 0
+    for rows in source.encoded(compute.threads):
+        assignment = assign(rows.x)
+        done += len(rows.x)
+        observer.progress("Labelling", done, None)
+        yield Labelled(rows, assignment, np.where(rows.placed, assignment.labels, -1))
+    observer.progress("Labelling", done, done)

@@ -1,0 +1,95 @@
+"""Counting what happens to a table's rows, and holding the counts to the user's limits."""
+
+import msgspec
+import numpy as np
+
+from carclust.arrays import Bools
+from carclust.errors import QualityError
+from carclust.insight.drift.detect import Drift, DriftMeter
+from carclust.observer import Observer
+from carclust.pipeline.labelling.batches import Labelled, RowSource
+from carclust.pipeline.model import Model
+from carclust.settings import Limits
+
+_DRIFTS_SHOWN = 5
+
+
+class Tally(msgspec.Struct, kw_only=True):
+    """What became of one table's rows."""
+
+    table: str
+    rows: int = 0
+    sizes: list[int] = []
+    unplaced: int = 0
+    unreadable: int = 0  # rows with an unreadable cell
+    bad: int = 0  # rows that are either
+    far: int = 0
+    drift: list[Drift] = []
+    warnings: list[str] = []
+
+
+class Inspector:
+    """Watches a table's batches go by."""
+
+    def __init__(self, model: Model, source: RowSource, fitted: bool) -> None:
+        self._model, self._source = model, source
+        self._meter = DriftMeter(model.plan, model.reference) if not fitted else None
+        self._sizes = np.zeros(model.k, np.int64)
+        self._tally = Tally(table=source.table.name)
+
+    def see(self, result: Labelled) -> Bools:
+        """Count a batch, and return its rows that are far from every segment."""
+        rows, tally, model = result.rows, self._tally, self._model
+        unreadable = np.zeros(len(rows.x), bool)
+        for cells in rows.parsed.unreadable.values():
+            unreadable |= cells
+        far = model.reach.is_far(model.plan, rows.parsed.values, rows.x) & rows.placed
+        self._sizes += np.bincount(result.labels[rows.placed], minlength=model.k)
+        tally.rows += len(rows.x)
+        tally.unplaced += int((~rows.placed).sum())
+        tally.unreadable += int(unreadable.sum())
+        tally.bad += int((unreadable | ~rows.placed).sum())
+        tally.far += int(far.sum())
+        if self._meter:
+            self._meter.add(rows.parsed)
+        return far
+
+    def tally(self) -> Tally:
+        """The counts, drift and warnings of all the batches."""
+        tally = self._tally
+        tally.sizes = self._sizes.tolist()
+        tally.drift = self._meter.findings() if self._meter else []
+        if not self._meter:
+            return tally  # the fit has already warned of this table's cells
+        tally.warnings = list(self._source.reader.warnings())
+        if tally.unplaced:
+            tally.warnings.append(
+                f"{tally.unplaced:,} of {tally.rows:,} rows have next to no data, and no cluster."
+            )
+        return tally
+
+
+def enforce(tally: Tally, limits: Limits, observer: Observer) -> None:
+    """Raise QualityError if the table fails a limit. Otherwise warn of whatever it holds."""
+    failing = [d for d in tally.drift if limits.fail_on_drift or d.gross]
+    if failing and not limits.allow_drift:
+        fix = "drop --fail-on-drift" if not failing[0].gross else "pass --allow-drift"
+        raise QualityError(
+            f"{tally.table} has drifted from the fitted table. {' '.join(_messages(failing))} "
+            f"Nothing was replaced. Fix the file, or {fix} if the change is real."
+        )
+    for message in (*tally.warnings, *_messages(tally.drift)):
+        observer.warn(message)
+    if tally.bad > limits.max_bad_share * tally.rows + 1e-9:
+        raise QualityError(
+            f"{tally.bad:,} of {tally.rows:,} rows of {tally.table} ({tally.bad / tally.rows:.1%}) "
+            f"are unplaced or have unreadable cells, over --max-bad {limits.max_bad}. Nothing was "
+            "replaced. Fix the file, or raise the limit."
+        )
+
+
+def _messages(drifts: list[Drift]) -> list[str]:
+    messages = [drift.message for drift in drifts[:_DRIFTS_SHOWN]]
+    if more := len(drifts[_DRIFTS_SHOWN:]):
+        messages.append(f"{more:,} more column{'s' * (more > 1)} drifted; --summary lists them.")
+    return messages

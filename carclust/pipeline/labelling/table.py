@@ -1,0 +1,137 @@
+"""Labelling one table into one output, with the checks that decide whether it is kept."""
+
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from carclust.arrays import Bools, Ints
+from carclust.errors import InputError, UsageError
+from carclust.files import writing
+from carclust.pipeline.labelling.batches import Labelled, RowSource, labelled
+from carclust.pipeline.labelling.checks import Inspector, enforce
+from carclust.pipeline.labelling.output import OutputRows
+from carclust.pipeline.labelling.threads import behind
+from carclust.pipeline.model import Model, input_columns
+from carclust.pipeline.options import Given
+from carclust.pipeline.summary import Journal
+from carclust.scratch import scratch_file
+from carclust.settings import Compute, Limits, Reading, Writing
+from carclust.store.folder import ModelFolder
+from carclust.tables.read.source import STANDARD_STREAM, Source, open_table
+from carclust.tables.table import Table
+from carclust.tables.write.output import Output, open_output, refuse_overwriting
+
+
+@dataclass(frozen=True)
+class Job:
+    """The options of labelling."""
+
+    reading: Reading
+    compute: Compute
+    writing: Writing
+    limits: Limits
+
+    @classmethod
+    def of(cls, given: Given) -> "Job":
+        return cls(given.reading, given.compute, given.writing, given.limits)
+
+
+def inspected(
+    model: Model, source: RowSource, job: Job, log: Journal, fitted: bool = False
+) -> Iterator[tuple[Labelled, Bools]]:
+    """Yield each labelled batch with its far rows, then raise if the table failed a limit.
+
+    `fitted` says that the model was fitted on this very table, which so cannot have drifted.
+    """
+    inspector = Inspector(model, source, fitted)
+    for result in labelled(model, source, job.compute, log):
+        yield result, inspector.see(result)
+    log.tables.append(inspector.tally())
+    enforce(log.tables[-1], job.limits, log)
+
+
+def label_table(
+    model: Model, table: Table, output: Output | None, job: Job, log: Journal, fitted: bool = False
+) -> Ints:
+    """Write a labelled row for each row, if there is an output, and return the labels."""
+    source = RowSource(model.plan, model.encoder, table, job.reading)
+    layout, labels = OutputRows(model, source, job.writing), []
+    with behind(job.compute.threads) as later:
+        for result, far in inspected(model, source, job, log, fitted):
+            labels.append(result.labels.astype(np.int16))
+            if output:
+                later(partial(output.write, layout.of(result, far)))
+    return np.concatenate(labels)
+
+
+def label_source(model: Model, source: Source, path: Path, job: Job, log: Journal) -> None:
+    """Label a table into a file, which keeps its previous content if anything fails."""
+    with (
+        open_table(source, job.reading, log, input_columns(model.plan)) as table,
+        labels_output(path, job) as output,
+    ):
+        label_table(model, table, output, job, log)
+
+
+@contextmanager
+def labels_output(path: str | Path | None, job: Job) -> Iterator[Output | None]:
+    """An output that appears only if the block succeeds.
+
+    Rows for standard output wait in a scratch file, so that a pipe never gets those of a table
+    that then fails a limit.
+    """
+    if path is None:
+        yield None
+    elif str(path).endswith(("/", "\\")):
+        raise UsageError(f"-o {path} is a folder. Name a file, such as {path}labels.csv.")
+    elif str(path) != STANDARD_STREAM:
+        with open_output(Path(path), job.writing.bom) as output:
+            yield output
+    else:
+        with scratch_file() as waiting:
+            with open_output(waiting, job.writing.bom) as output:
+                yield output
+            with writing(Path("standard output")), waiting.open("rb") as rows:
+                sys.stdout.flush()
+                shutil.copyfileobj(rows, sys.stdout.buffer)
+                sys.stdout.buffer.flush()
+
+
+def label_frame(model: Model, source: Source, job: Job, log: Journal) -> pd.DataFrame:
+    """Label a table into a DataFrame. One made from a DataFrame keeps its index."""
+    output = _Collected()
+    with open_table(source, job.reading, log, input_columns(model.plan)) as table:
+        label_table(model, table, output, job, log)
+    nullable = {pa.int32(): pd.Int32Dtype()}
+    frame: pd.DataFrame = pa.Table.from_batches(output.batches).to_pandas(types_mapper=nullable.get)
+    return frame.set_axis(source.index) if isinstance(source, pd.DataFrame) else frame
+
+
+def refuse_clobbering(
+    model: str | Path, inputs: Sequence[Source], *outputs: str | Path | None
+) -> None:
+    """Refuse outputs that would replace an input, a file of the model, or one another."""
+    paths = [Path(o) for o in outputs if o is not None and str(o) != STANDARD_STREAM]
+    for i, path in enumerate(paths):
+        refuse_overwriting(path, inputs)
+        if ModelFolder(model).holds(path):
+            raise InputError(f"{path} is a file of the model. Give the output another name.")
+        is_device = path.exists() and not path.is_file()
+        if not is_device and path.resolve() in {other.resolve() for other in paths[:i]}:
+            raise InputError(f"Two outputs would both be {path}. Give each its own name.")
+
+
+class _Collected:
+    def __init__(self) -> None:
+        self.batches: list[pa.RecordBatch] = []
+
+    def write(self, batch: pa.RecordBatch) -> None:
+        self.batches.append(batch)

@@ -1,0 +1,58 @@
+"""The `predict` stage: labels for any rows."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, overload
+
+import pandas as pd
+
+from carclust.errors import UsageError
+from carclust.observer import Observer
+from carclust.pipeline.labelling.checks import Tally
+from carclust.pipeline.labelling.shards import expand, is_folder, label_shards
+from carclust.pipeline.labelling.table import Job, label_frame, label_source, refuse_clobbering
+from carclust.pipeline.options import Given
+from carclust.pipeline.storage import Stored
+from carclust.pipeline.summary import journal
+from carclust.settings import Compute, Limits, Reading, Writing
+from carclust.tables.read.source import Source
+
+Tables = Source | Sequence[str | Path]
+
+
+@overload
+def predict(tables: Tables, output: None = None, **options: Any) -> pd.DataFrame: ...
+@overload
+def predict(tables: Tables, output: str | Path, **options: Any) -> list[Tally]: ...
+def predict(
+    tables: Tables,
+    output: str | Path | None = None,
+    *,
+    model: str | Path = "saves",
+    scheduler: str | None = None,
+    summary: str | Path | None = None,
+    observer: Observer | None = None,
+    **options: Any,
+) -> pd.DataFrame | list[Tally]:
+    """Label tables with the published model.
+
+    Without `output`, return the labelled rows. With it, write them there ("-" is standard output;
+    several tables need a folder) and return each table's counts.
+    """
+    given = Given(options, Reading, Compute, Writing, Limits)
+    sources = expand(tables)
+    sharded = output is not None and is_folder(output)
+    if not sharded and (len(sources) > 1 or scheduler):
+        what = "--scheduler needs" if scheduler else f"{len(sources)} tables need"
+        raise UsageError(f"{what} a folder for the labels: -o DIR/")
+    refuse_clobbering(model, sources, summary, None if sharded else output)
+    with journal("predict", summary, observer) as log, log.timing("predict"):
+        stored = Stored.published(model)
+        job = Job.of(given)
+        if output is None:
+            return label_frame(stored.model, sources[0], job, log)
+        if sharded:
+            label_shards(stored, sources, Path(output), job, scheduler, log)
+        else:
+            label_source(stored.model, sources[0], Path(output), job, log)
+        return log.tables

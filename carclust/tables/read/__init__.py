@@ -1,0 +1,1 @@
+"""From a file, a stream or a DataFrame to batches of cells."""

@@ -1,0 +1,148 @@
+"""Writing a table, in the format that its file name asks for."""
+
+import codecs
+import gzip
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, Protocol
+
+import pyarrow as pa
+
+from carclust.errors import InputError, UsageError
+from carclust.files import replacing, writing
+from carclust.tables.read.source import STANDARD_STREAM, Source
+from carclust.tables.write.csv import csv_lines
+
+_DELIMITERS = {".tsv": "\t", ".tab": "\t"}
+_PARQUET = (".parquet", ".pq")
+_UNWRITTEN = (
+    ".xls",
+    ".xlsm",
+    ".ods",
+    ".json",
+    ".jsonl",
+    ".html",
+    ".feather",
+    ".zip",
+    ".bz2",
+    ".xz",
+)
+
+
+class Output(Protocol):
+    """A table being written."""
+
+    def write(self, batch: pa.RecordBatch) -> None:
+        """Add rows. The first batch, even an empty one, gives the header."""
+
+
+@contextmanager
+def open_output(path: Path | None, bom: bool = False) -> Iterator[Output]:
+    """Write to `path`, which appears only if the block succeeds, or as CSV to standard output."""
+    if path is None or str(path) == STANDARD_STREAM:
+        with writing(Path("standard output")):
+            sys.stdout.flush()
+            yield _DelimitedOutput(sys.stdout.buffer, ",", bom)
+            sys.stdout.buffer.flush()
+        return
+    _refuse_unwritten_format(path)
+    with replacing(path) as draft, _open_draft(draft, path, bom) as output:
+        yield output
+
+
+def refuse_overwriting(output: Path | None, inputs: Iterable[Source]) -> None:
+    """Refuse an output that is one of the inputs, by any path or link."""
+    if output is None or str(output) == STANDARD_STREAM:
+        return
+    for source in inputs:
+        if isinstance(source, str | Path) and _is_same_file(output, source):
+            raise InputError(
+                f"The output {output} is the input file, which would be lost. "
+                "Give the output another name."
+            )
+
+
+def _is_same_file(output: Path, source: str | Path) -> bool:
+    with suppress(OSError, ValueError):  # a file that does not exist is no other file
+        piped = str(source) == STANDARD_STREAM
+        read = os.fstat(sys.stdin.fileno()) if piped else Path(source).stat()
+        target = output.resolve()
+        return target.is_file() and os.path.samestat(target.stat(), read)
+    return False
+
+
+def _refuse_unwritten_format(path: Path) -> None:
+    name = path.name.lower()
+    zipped_binary = name.endswith(tuple(f"{suffix}.gz" for suffix in (*_PARQUET, ".xlsx")))
+    if zipped_binary or name.removesuffix(".gz").endswith(_UNWRITTEN):
+        raise UsageError(
+            f"Cannot write {path} in that format. End its name in .csv, .tsv, .csv.gz, .parquet "
+            "or .xlsx."
+        )
+
+
+def _open_draft(draft: Path, path: Path, bom: bool) -> AbstractContextManager[Output]:
+    name = path.name.lower()
+    if name.endswith(_PARQUET):
+        return _parquet_output(draft)
+    if name.endswith(".xlsx"):
+        from carclust.tables.write.xlsx import xlsx_output
+
+        return xlsx_output(draft, path)
+    return _delimited_output(draft, name, bom)
+
+
+class _DelimitedOutput:
+    def __init__(self, stream: Any, delimiter: str, bom: bool) -> None:
+        self._stream = stream
+        self._delimiter = delimiter
+        self._before_header: bytes | None = codecs.BOM_UTF8 if bom else b""
+
+    def write(self, batch: pa.RecordBatch) -> None:
+        if self._before_header is not None:
+            names = pa.array(batch.schema.names, pa.string())
+            header = csv_lines([names[i : i + 1] for i in range(len(names))], self._delimiter)
+            self._stream.write(self._before_header + header.to_pybytes())
+            self._before_header = None
+        unwritten = memoryview(csv_lines(batch.columns, self._delimiter))
+        while unwritten:  # an unbuffered stream may take only a part
+            unwritten = unwritten[self._stream.write(unwritten) :]
+
+
+@contextmanager
+def _delimited_output(draft: Path, name: str, bom: bool) -> Iterator[Output]:
+    delimiter = _DELIMITERS.get(Path(name.removesuffix(".gz")).suffix, ",")
+    with draft.open("wb") as file:
+        if name.endswith(".gz"):
+            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as zipped:
+                yield _DelimitedOutput(zipped, delimiter, bom)
+        else:
+            yield _DelimitedOutput(file, delimiter, bom)
+
+
+class _ParquetOutput:
+    def __init__(self, draft: Path, closing: ExitStack) -> None:
+        self._draft = draft
+        self._closing = closing
+        self._writer: Any = None
+
+    def write(self, batch: pa.RecordBatch) -> None:
+        import pyarrow.parquet as pq
+
+        columns = [
+            column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+            for column in batch.columns
+        ]
+        batch = pa.record_batch(columns, batch.schema.names)
+        if self._writer is None:
+            self._writer = self._closing.enter_context(pq.ParquetWriter(self._draft, batch.schema))
+        self._writer.write_batch(batch.cast(self._writer.schema))
+
+
+@contextmanager
+def _parquet_output(draft: Path) -> Iterator[Output]:
+    with ExitStack() as closing:
+        yield _ParquetOutput(draft, closing)
