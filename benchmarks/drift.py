@@ -23,7 +23,7 @@ from carclust.insight.drift.detect import Drift, DriftMeter, Reference
 from carclust.insight.profiles.segments import described_columns
 from carclust.insight.wording import is_price
 from carclust.observer import Silent
-from carclust.pipeline.storage import Stored
+from carclust.pipeline.storage import SavedModel
 from carclust.settings import Reading
 from carclust.tables.read.source import open_table
 
@@ -55,7 +55,7 @@ def fitted(path: Path) -> Case:
     with TemporaryDirectory() as folder:
         quietly = {"model": folder, "observer": Silent()}
         carclust.run(cells.filter(~held).to_pandas(), scores=False, **quietly)
-        model = Stored.published(folder).model
+        model = SavedModel.published(folder).model
         labelled = carclust.predict(cells.filter(held).to_pandas(), allow_drift=True, **quietly)
     reader = RowReader(model.plan, cells.column_names, path.name, Reading())
     values = reader.parse(cells.filter(held)).values

@@ -21,10 +21,10 @@ from benchmarks.measuring import CARCLUST, DATA, PEERS, Rows, print_parts, timed
 from carclust import Clusterer
 from carclust.features.layout import Layout
 from carclust.insight.scores import Scores, score_partition
-from carclust.methods.base import Task
+from carclust.methods.base import FitInput
 from carclust.methods.fuzzy.cmeans import chunks
 from carclust.methods.fuzzy.fcm import FCM
-from carclust.pipeline.storage import Stored
+from carclust.pipeline.storage import SavedModel
 from carclust.settings import Compute, Training
 
 PUBLISHED = {"acc": 0.919, "ari": 0.774, "nmi": 0.730, "precision": 0.855, "recall": 0.851}
@@ -90,7 +90,9 @@ def speed() -> Rows:
 
     began, sample = time.perf_counter(), x[:: max(len(x) // 50_000, 1)].copy()
     layout, settings = Layout.of_numbers(WIDTH), Training(fuzzifier=2)
-    state = FCM().fit(Task(sample, layout, settings, blocks=lambda: chunks([x], 2**16)), K, None)
+    state = FCM().fit(
+        FitInput(sample, layout, settings, blocks=lambda: chunks([x], 2**16)), K, None
+    )
     assign = FCM().assigner(state, Compute())
     labels = np.concatenate([assign(rows).labels for rows in chunks([x], 2**16)])
     ours = time.perf_counter() - began
@@ -127,7 +129,7 @@ def _with_noise(table: pd.DataFrame, width: int, seed: int) -> list[Any]:
     _, plain = _fitted(table.assign(**noise), method="fcm", **options)
     model, scores = _fitted(table.assign(**noise), method="multiview-fcm", **options)
     model.save("model", force=True)
-    weights = Stored.published("model").model.state.constants["view_weights"]
+    weights = SavedModel.published("model").model.state.constants["view_weights"]
     return [plain.acc, scores.acc, weights[1:].sum()]
 
 

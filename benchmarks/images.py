@@ -19,8 +19,8 @@ from benchmarks.measuring import DATA, PEERS, Rows, print_parts
 from benchmarks.quality import accuracy
 from carclust import Clusterer
 from carclust.features.layout import Layout
-from carclust.methods.base import Task
-from carclust.methods.deep.images import LAYERS, ImageRegimen
+from carclust.methods.base import FitInput
+from carclust.methods.deep.images import LAYERS, ImageSetup
 from carclust.methods.deep.pretraining import pretrain
 from carclust.observer import Observer
 from carclust.settings import Compute, Training
@@ -57,8 +57,8 @@ def _accuracy(name: str, networks: list[str], seeds: int) -> Rows:
         wall, cpu = time.perf_counter(), time.process_time()
         labels = Clusterer(10, seed=seed, **options).fit(x).labels_
         times = round(time.perf_counter() - wall), round(time.process_time() - cpu)
-        regimen = ImageRegimen(_task(x / x.max(), side, Training(network=network), seed))
-        start = accuracy(classes, regimen.consensus(10))
+        setup = ImageSetup(_task(x / x.max(), side, Training(network=network), seed))
+        start = accuracy(classes, setup.consensus(10))
         scores = accuracy(classes, labels), normalized_mutual_info_score(classes, labels)
         yield network, seed, *(f"{score:.4f}" for score in (*scores, start)), *times
     for model, figure in PUBLISHED[name].items():
@@ -82,7 +82,7 @@ def step() -> Rows:
     for name in LAYERS:
         plain = {"neighbour_weight": 0, "pretrain_steps": STEPS, "pretrain_batch_size": BATCH}
         task, clock = _task(x, SIDE, Training(network=name, **plain), 0), _Clock()
-        network = pretrain(ImageRegimen(replace(task, observer=clock)))
+        network = pretrain(ImageSetup(replace(task, observer=clock)))
         weights = sum(w.size for w in network.weights.values())
         job = json.dumps([name, LAYERS[name], SIDE, BATCH, STEPS])
         peer = [PEERS, str(Path(__file__).with_name("images_peer.py")), job]
@@ -93,9 +93,9 @@ def step() -> Rows:
         yield name, weights, round(ours * 1000), round(theirs * 1000), f"{ours / theirs:.2f}"
 
 
-def _task(x: np.ndarray, side: int, settings: Training, seed: int) -> Task:
+def _task(x: np.ndarray, side: int, settings: Training, seed: int) -> FitInput:
     layout = replace(Layout.of_numbers(side**2), image_shape=(side, side))
-    return Task(x, layout, settings, Compute(seed=seed, threads=1))
+    return FitInput(x, layout, settings, Compute(seed=seed, threads=1))
 
 
 PARTS = [usps, mnist, mnist_dcec, step]

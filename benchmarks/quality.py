@@ -20,13 +20,13 @@ from benchmarks.quality_baselines import BASELINES, PEERS, Labelled, k_by_silhou
 from carclust import Clusterer
 from carclust.features.encode import encoder
 from carclust.features.encode.scaling import plain_scales
-from carclust.methods.base import Task
+from carclust.methods.base import FitInput
 from carclust.methods.consensus import ensemble as consensus
 from carclust.methods.consensus.views import components
 from carclust.methods.geometry import kmeans_labels
 from carclust.pipeline.fitting.choose_k import DEFAULT_KS, choose_k
 from carclust.pipeline.fitting.fit import spread
-from carclust.pipeline.model import Material
+from carclust.pipeline.model import TrainingData
 
 PAPERS = {"usps": 0.90, "acm": 0.90, "dblp": 0.75, "citeseer": 0.64, "bbc_news": 0.95}
 
@@ -40,14 +40,14 @@ def labels_of(table: Labelled, seed: int, **options: Any) -> np.ndarray:
     return Clusterer(table.k, label="label", seed=seed, **options).fit(table.path).labels_
 
 
-def material_of(source: Path | np.ndarray, **options: Any) -> Material:
+def material_of(source: Path | np.ndarray, **options: Any) -> TrainingData:
     """The features that the product makes of a table."""
-    return Clusterer(2, method="kmeans", steps=1, **options).fit(source)._fit.material
+    return Clusterer(2, method="kmeans", steps=1, **options).fit(source)._fit.data
 
 
 def k_chosen(table: Labelled) -> int:
-    material = material_of(table.path, label="label")
-    return choose_k(Task(material.x, material.encoder.layout), None, None).k
+    data = material_of(table.path, label="label")
+    return choose_k(FitInput(data.x, data.encoder.layout), None, None).k
 
 
 def accuracy(truth: np.ndarray, labels: np.ndarray) -> float:
@@ -171,10 +171,10 @@ def ablation(seeds: range) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
-def _starts(material: Material, k: int, seeds: range) -> list[np.ndarray]:
-    x, layout = material.x, material.encoder.layout
+def _starts(data: TrainingData, k: int, seeds: range) -> list[np.ndarray]:
+    x, layout = data.x, data.encoder.layout
     found = (consensus.consensus_partition(x, layout, k, seed) for seed in seeds)
-    return [spread(labels, material.placed, -1) for labels in found]
+    return [spread(labels, data.placed, -1) for labels in found]
 
 
 def network_ablation(_: range) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import minmax_scale
 
 from carclust.features.layout import Layout
-from carclust.methods.base import Task
+from carclust.methods.base import FitInput
 from carclust.methods.consensus.ensemble import consensus_partition
 from carclust.methods.geometry import kmeans_labels
 from carclust.methods.neighbours import nearest_neighbours
@@ -25,7 +25,7 @@ def task_of(x, kind="number", weights=None):
     plain = Layout.of_numbers(x.shape[1])
     kinds = (kind,) * x.shape[1]
     layout = Layout(plain.sources, kinds, weights or plain.weights, plain.views)
-    return Task(x * np.float32(layout.weights), layout)
+    return FitInput(x * np.float32(layout.weights), layout)
 
 
 def start_of(task, k, seed=0):

@@ -11,11 +11,11 @@ from sklearn.metrics import adjusted_rand_score
 
 import carclust
 from carclust.methods.deep.dec import IDEC
-from carclust.methods.deep.setup import Regimen
+from carclust.methods.deep.setup import TrainingSetup
 from carclust.methods.geometry import cluster_means, kmeans_labels
 from carclust.nn.inference import codes
 from carclust.pipeline.fitting.fit import task_for
-from carclust.pipeline.storage import Stored
+from carclust.pipeline.storage import SavedModel
 from carclust.settings import Compute
 from tests.support import BRIEF, CARS, contents, groups, invoke, read
 
@@ -25,7 +25,7 @@ def classic(tmp_path_factory):
     folder = tmp_path_factory.mktemp("classic")
     options = ("--model", folder / "saves", "-o", folder / "labels.csv", "--json")
     result = invoke("run", CARS, "--preset", "classic", *options).json
-    return Stored.published(folder / "saves"), read(folder / "labels.csv"), result
+    return SavedModel.published(folder / "saves"), read(folder / "labels.csv"), result
 
 
 def history(model="saves"):
@@ -38,7 +38,7 @@ def test_classic_is_the_published_configuration(classic):
     assert (shape.layers, shape.code_size) == ((50, 50, 50, 500), 10)
     assert (settings.method, settings.init, settings.optimizer) == ("dec", "kmeans", "sgd")
     assert stored.history["pretrain"]["pretraining: reconstruction"][-1][0] == 10 * 52
-    assert (stored.material.x.min(), stored.material.x.max()) == (0, 1)
+    assert (stored.data.x.min(), stored.data.x.max()) == (0, 1)
 
 
 def test_classic_fills_every_cluster_of_its_clustering_layer(classic):
@@ -47,14 +47,14 @@ def test_classic_fills_every_cluster_of_its_clustering_layer(classic):
 
 
 def test_classic_noise_does_not_drown_the_data(classic):
-    material = classic[0].material
-    regimen = Regimen(task_for(material, material.settings, Compute(), carclust.Observer()))
-    noisy, clean = regimen.corrupted(material.x, np.random.default_rng(0))
+    data = classic[0].data
+    setup = TrainingSetup(task_for(data, data.settings, Compute(), carclust.Observer()))
+    noisy, clean = setup.corrupted(data.x, np.random.default_rng(0))
     assert 0 < (noisy - clean).var(axis=0).sum() < clean.var(axis=0).sum() / 3
 
 
 def test_no_unit_of_the_code_is_dead(classic):
-    code = codes(classic[0].network, classic[0].material.x, Compute())
+    code = codes(classic[0].network, classic[0].data.x, Compute())
     assert code.min() < 0
     assert code.std(axis=0).min() > 1e-3
 
@@ -72,7 +72,7 @@ def test_labels_come_from_the_checkpoints_own_centres(classic):
 
     stored, labels, _ = classic
     weights = ms.load_checkpoint(str(stored.bundle.folder / "dec.ckpt"))
-    z = stored.material.x
+    z = stored.data.x
     for layer in range(5):
         z = z @ weights[f"encoder.{layer}.weight"].asnumpy().T
         z = z + weights[f"encoder.{layer}.bias"].asnumpy()
@@ -82,8 +82,8 @@ def test_labels_come_from_the_checkpoints_own_centres(classic):
 
 
 def test_size_classes_are_in_order_of_size(classic):
-    material = classic[0].material
-    size = material.x[:, material.encoder.layout.sources.index("CarSize")]
+    data = classic[0].data
+    size = data.x[:, data.encoder.layout.sources.index("CarSize")]
     by_length = size[np.argsort(pd.read_csv(CARS)["carlength"])]
     assert (np.diff(by_length) >= 0).all()
     assert len(set(size)) == 6
@@ -93,19 +93,19 @@ def test_the_silhouette_is_also_taken_in_the_input_space(classic):
     from sklearn.metrics import silhouette_score
 
     stored, labels, result = classic
-    expected = silhouette_score(stored.material.x, labels["cluster"])
+    expected = silhouette_score(stored.data.x, labels["cluster"])
     assert result["silhouette"] == pytest.approx(expected, abs=1e-3)
     assert result["silhouette_embedding"] != pytest.approx(expected, abs=1e-3)
 
 
 def test_centres_start_at_the_partitions_means_and_then_move(default_run):
-    stored = Stored.published(default_run / "saves")
-    start = kmeans_labels(stored.material.x, 3, seed=0)
-    means = cluster_means(codes(stored.network, stored.material.x, Compute()), start, 3)
+    stored = SavedModel.published(default_run / "saves")
+    start = kmeans_labels(stored.data.x, 3, seed=0)
+    means = cluster_means(codes(stored.network, stored.data.x, Compute()), start, 3)
 
     def centres(rate):
         settings = {"anchor_steps": 0, "steps": 3, "learning_rate": rate}
-        task = task_for(stored.material, settings, Compute(mode="pynative"), carclust.Observer())
+        task = task_for(stored.data, settings, Compute(mode="pynative"), carclust.Observer())
         return IDEC().fit(task, 3, stored.network, start).clusters["centres"]
 
     assert centres(1e-12) == pytest.approx(means, abs=1e-6)
@@ -125,7 +125,7 @@ def test_both_modes_give_the_same_labels(fitted):
 
 def test_dec_leaves_the_decoder_alone_and_idec_does_not(fitted):
     def decoder_moved():
-        stored = Stored.published("saves")
+        stored = SavedModel.published("saves")
         before, after = stored.network.weights, stored.model.state.network.weights
         return not np.array_equal(before["decoder.2.weight"], after["decoder.2.weight"])
 
@@ -215,9 +215,9 @@ def test_a_resumed_fit_ends_where_an_unbroken_one_does(default_run):
         def load(self, phase):
             return self.saved.get(phase)
 
-    stored, snapshots = Stored.published(default_run / "saves"), Once()
+    stored, snapshots = SavedModel.published(default_run / "saves"), Once()
     settings = {"anchor_steps": 15, "steps": 15, "update_interval": 5, "tolerance": 0}
-    task = task_for(stored.material, settings, Compute(mode="pynative"), carclust.Observer())
+    task = task_for(stored.data, settings, Compute(mode="pynative"), carclust.Observer())
     task = replace(task, snapshots=snapshots)
     whole, resumed = (IDEC().fit(task, 4, stored.network) for _ in range(2))
     assert snapshots.steps == 30 + 7

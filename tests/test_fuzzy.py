@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 from carclust.features.layout import Layout
-from carclust.methods.base import Task
+from carclust.methods.base import FitInput
 from carclust.methods.fuzzy import fcm
 from carclust.methods.fuzzy.cmeans import CMeans, Stopping, memberships
 from carclust.methods.registry import method_named
@@ -33,7 +33,7 @@ def blobs(rows=600, width=6, k=3, noise=0.05, seed=0):
 def task_of(x, views=None, blocks=None, **options):
     views = views or tuple("ab"[i % 2] for i in range(x.shape[1]))
     layout = replace(Layout.of_numbers(x.shape[1]), views=views)
-    return Task(x, layout, Training(**options), blocks=blocks)
+    return FitInput(x, layout, Training(**options), blocks=blocks)
 
 
 def fitted(name, task, k):

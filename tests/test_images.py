@@ -10,10 +10,10 @@ from sklearn.metrics import adjusted_rand_score
 from carclust import Clusterer
 from carclust.errors import UsageError
 from carclust.features.layout import Layout
-from carclust.methods.base import Task
+from carclust.methods.base import FitInput
 from carclust.methods.deep.dec import DEC
 from carclust.methods.deep.image_edges import edge_histograms
-from carclust.methods.deep.images import ImageRegimen
+from carclust.methods.deep.images import ImageSetup
 from carclust.methods.geometry import kmeans_labels
 from carclust.nn.conv.augment import perturbed
 from carclust.settings import Compute, Training
@@ -37,7 +37,7 @@ def strokes(rows, shift=2.0, seed=0):
 
 def task(x, shape=SHAPE, network="dcec", **settings):
     layout = replace(Layout.of_numbers(x.shape[1]), image_shape=shape)
-    return Task(x, layout, Training(network=network, **settings), Compute())
+    return FitInput(x, layout, Training(network=network, **settings), Compute())
 
 
 @pytest.mark.parametrize(("network", "method"), [("dcec", "idec"), ("dcnn", "dec")])
@@ -69,10 +69,10 @@ def test_consistency_teaches_shifts_that_the_rows_never_show():
 def test_the_perturbed_image_is_rebuilt_without_its_noise():
     x, _ = strokes(30)
     random = np.random.default_rng(0)
-    noisy, target = ImageRegimen(task(x, shift=0, rotation=0, noise=0.5)).corrupted(x, random)
+    noisy, target = ImageSetup(task(x, shift=0, rotation=0, noise=0.5)).corrupted(x, random)
     np.testing.assert_array_equal(target, x)
     assert not np.allclose(noisy, x)
-    turned, target = ImageRegimen(task(x, shift=0, rotation=40)).corrupted(x, random)
+    turned, target = ImageSetup(task(x, shift=0, rotation=40)).corrupted(x, random)
     np.testing.assert_array_equal(target, turned)
     assert not np.allclose(turned, x)
 
@@ -81,21 +81,21 @@ def test_neighbours_outvote_a_lone_mistake():
     x, classes = strokes(300)
     q = np.eye(3, dtype=np.float32)[classes]
     q[0] = [0, 1, 0]
-    steadied = ImageRegimen(task(x)).steadied(q)
-    assert steadied[0].argmax() == classes[0]
-    np.testing.assert_allclose(steadied.sum(axis=1), 1, rtol=1e-5)
+    smooth_assignments = ImageSetup(task(x)).smooth_assignments(q)
+    assert smooth_assignments[0].argmax() == classes[0]
+    np.testing.assert_allclose(smooth_assignments.sum(axis=1), 1, rtol=1e-5)
 
 
 @pytest.mark.parametrize(("rows", "k"), [(2, 2), (12, 3), (300, 40)])
 def test_few_images_a_cluster_still_fill_every_cluster(rows, k):
     x, _ = strokes(rows)
-    assert len(np.unique(ImageRegimen(task(x)).start(k, x))) == k
+    assert len(np.unique(ImageSetup(task(x)).start(k, x))) == k
 
 
 def test_images_that_differ_only_in_brightness_are_told_apart():
     classes = np.arange(120) % 2
     x = np.outer(0.2 + 0.6 * classes, np.ones(np.prod(SHAPE))).astype(np.float32)
-    assert adjusted_rand_score(classes, ImageRegimen(task(x)).start(2, x)) == 1
+    assert adjusted_rand_score(classes, ImageSetup(task(x)).start(2, x)) == 1
 
 
 def test_edge_histograms_ignore_contrast_and_survive_a_blank():

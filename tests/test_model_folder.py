@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from carclust.pipeline.storage import Stored
+from carclust.pipeline.storage import SavedModel
 from carclust.store.bundle import commit, read_bundle, recover
 from carclust.store.editable import NAMES, sealed
 from tests.support import KMEANS, contents, groups, invoke, read
@@ -47,7 +47,7 @@ def test_ignored_columns_and_paths_are_not_stored(here):
     table.to_csv("t.csv", index=False)
     invoke("run", here / "t.csv", "--ignore", "owner", "-k", 2, *KMEANS)
 
-    sample = Stored.published("saves").material.sample
+    sample = SavedModel.published("saves").data.sample
     assert "owner" not in sample.values and sample.names is None
     stored = b"".join(contents("saves").values())
     assert b"secret" not in stored and str(here).encode() not in stored

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from carclust.errors import InputError
 from carclust.nn.architecture import Architecture
 from carclust.nn.autoencoder import new_autoencoder, weights_of
-from carclust.nn.batches import Inputs, Lesson, Schedule
+from carclust.nn.batches import BatchProvider, Inputs, Schedule
 from carclust.nn.clustering import ClusteringLayer, target_distribution
 from carclust.nn.inference import apply
 from carclust.nn.loop import train
@@ -39,7 +39,7 @@ def tensor(values, dtype=np.float32):
     return ms.Tensor(np.array(values, dtype))
 
 
-class Noisy(Lesson):
+class Noisy(BatchProvider):
     def __init__(self):
         super().__init__(len(X))
         self.seen = []
@@ -51,13 +51,13 @@ class Noisy(Lesson):
         return Inputs((noisy, X[rows], own), (X[(rows + 1) % len(X)],))
 
 
-def trained(compute=EAGER, lesson=None, **schedule):
+def trained(compute=EAGER, provider=None, **schedule):
     autoencoder = new_autoencoder(SMALL, 0)
     plan = Schedule(
         **{"phase": "p", "steps": 6, "batch_size": 12, "learning_rate": 0.05} | schedule
     )
     objective = PretrainingLoss(AutoencoderLoss(autoencoder, 1, 0.5))
-    history = train(objective, lesson or Noisy(), plan, compute, Observer())
+    history = train(objective, provider or Noisy(), plan, compute, Observer())
     return np.concatenate([w.ravel() for w in weights_of(autoencoder).values()]), history
 
 
@@ -145,10 +145,10 @@ def test_mixed_precision_rounds_but_learns_the_same(compute):
 
 
 def test_every_pass_shows_each_row_once_in_batches_of_one_size():
-    lesson = Noisy()
-    trained(lesson=lesson, steps=5, batch_size=10)
-    assert {len(rows) for rows in lesson.seen} == {10}
-    seen = np.concatenate(lesson.seen)
+    provider = Noisy()
+    trained(provider=provider, steps=5, batch_size=10)
+    assert {len(rows) for rows in provider.seen} == {10}
+    seen = np.concatenate(provider.seen)
     assert sorted(seen[:24]) == sorted(seen[24:48]) == list(range(24))
 
 

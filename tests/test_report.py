@@ -14,7 +14,7 @@ import pytest
 from carclust.features.encode.encoder import fit_encoder
 from carclust.insight.evaluation import Evaluation, Stability
 from carclust.insight.profiles.segments import profile_segments
-from carclust.insight.report.data import Subject
+from carclust.insight.report.data import ReportData
 from carclust.insight.report.page import write_report
 from carclust.insight.scores import Scores
 from carclust.methods.evidence import KEvidence, KScore
@@ -52,7 +52,7 @@ def subject_of(frame, labels, titles=None, names=None, image_shape=None, **extra
     tried = [KScore(**dict.fromkeys(KScore.__struct_fields__, 0.5) | {"k": k}) for k in (3, 4)]
     evidence = KEvidence(chosen=3, structured=True, rows=tried)
     history = {"reconstruction": [(step, 1 / step) for step in range(1, 5000)]}
-    return Subject(MARKUP, evaluation, plan, parsed, x, labels, evidence, history)
+    return ReportData(MARKUP, evaluation, plan, parsed, x, labels, evidence, history)
 
 
 def without_scripts(path):

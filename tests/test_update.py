@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import carclust
-from carclust.pipeline.storage import Stored
+from carclust.pipeline.storage import SavedModel
 from tests.support import groups, invoke, read
 
 
@@ -43,9 +43,9 @@ def test_it_follows_a_segment_that_has_moved_towards_another(grouped, centres_on
     numbers, moved = list(table)[:4], table["group"] == 1
     means = table.groupby("group")[numbers].mean()
     table.loc[moved, numbers] += 0.48 * (means.loc[0] - means.loc[1])
-    before, old = carclust.predict(table), Stored.published("saves").model.state
+    before, old = carclust.predict(table), SavedModel.published("saves").model.state
     result = carclust.update(table, centres_only=centres_only)
-    after, new = carclust.predict(table), Stored.published("saves").model.state
+    after, new = carclust.predict(table), SavedModel.published("saves").model.state
     wrong_before, wrong_after = ((t["cluster"] != table["group"]).sum() for t in (before, after))
     assert wrong_before >= 10 and wrong_after <= wrong_before / 3
     assert result.changed == (before["cluster"] != after["cluster"]).sum()
@@ -56,13 +56,13 @@ def test_it_follows_a_segment_that_has_moved_towards_another(grouped, centres_on
 def test_a_new_brand_gets_a_feature_at_the_end_and_scales_stay(grouped):
     table = groups([150, 120, 90], seed=1, spread=1.5)
     table.loc[table.index[-40:], "brand"] = "dart"
-    old = Stored.published("saves")
+    old = SavedModel.published("saves")
     assert "brand" in carclust.predict(table)["issues"].iloc[-1]
     carclust.update(table)
-    new = Stored.published("saves")
+    new = SavedModel.published("saves")
     assert carclust.predict(table)["issues"].iloc[-1] == ""
-    x = new.encoder.transform(old.material.sample.values)
-    assert np.array_equal(x, np.c_[old.material.x, np.zeros(len(x))])
+    x = new.encoder.transform(old.data.sample.values)
+    assert np.array_equal(x, np.c_[old.data.x, np.zeros(len(x))])
     assert np.abs(new.model.state.network.weights["encoder.0.weight"][:, -1]).max() > 0
     assert carclust.train(k=2, steps=1, mode="pynative").features == x.shape[1]
 

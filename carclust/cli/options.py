@@ -12,7 +12,7 @@ import typer
 from carclust.cli.terminal import terminal
 from carclust.errors import UsageError
 from carclust.methods.registry import METHODS
-from carclust.pipeline.options import Given
+from carclust.pipeline.options import ParsedOptions
 from carclust.settings import Options, Training
 
 Command = Callable[..., None]
@@ -72,7 +72,9 @@ def takes(
         def run(quiet: bool, debug: bool, json: bool = False, **options: Any) -> None:
             given = {n: _converted(n, v) for n, v in options.items() if v is not None and v != []}
             settings = {name: value for name, value in given.items() if name in declared}
-            Given(settings, *groups, training=training)  # wrong usage, before any slow import
+            ParsedOptions(
+                settings, *groups, training=training
+            )  # wrong usage, before any slow import
             with terminal(quiet, json) as screen:
                 command(observer=screen, **given)
 

@@ -14,7 +14,7 @@ from carclust.settings import Compute, Training
 
 
 @dataclass(frozen=True)
-class Task:
+class FitInput:
     """What a method is given to fit. It never holds labels."""
 
     x: Floats  # [rows, features] float32: a bounded sample from the whole table, in file order
@@ -27,7 +27,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class State:
+class FittedParams:
     """A fitted method as plain arrays."""
 
     clusters: Arrays  # arrays whose first axis is the cluster; "centres" is always among them
@@ -39,7 +39,7 @@ class State:
     def k(self) -> int:
         return len(self.clusters["centres"])
 
-    def renumbered(self, order: Ints) -> "State":
+    def renumbered(self, order: Ints) -> "FittedParams":
         """The same model, whose cluster i is this one's cluster `order[i]`."""
         return replace(self, clusters={name: a[order] for name, a in self.clusters.items()})
 
@@ -72,21 +72,25 @@ class Method(ABC):
         """Whether a field of Training applies to this method."""
         return setting in self.options or setting in ("k", "method")
 
-    def pretrain(self, task: Task) -> Network | None:
+    def pretrain(self, task: FitInput) -> Network | None:
         """Fit what does not depend on k, if the method has a network."""
         return None
 
     @abstractmethod
-    def fit(self, task: Task, k: int, network: Network | None, start: Ints | None = None) -> State:
+    def fit(
+        self, task: FitInput, k: int, network: Network | None, start: Ints | None = None
+    ) -> FittedParams:
         """Fit k clusters. `start` is a consensus partition of `task.x`, if one is already known."""
 
     @abstractmethod
-    def refit(self, task: Task, previous: State, centres_only: bool = False) -> State:
+    def refit(
+        self, task: FitInput, previous: FittedParams, centres_only: bool = False
+    ) -> FittedParams:
         """Continue from an earlier model, so that cluster i stays cluster i.
 
         `task.x` may have more features than `previous` saw: new levels, appended at the end.
         """
 
     @abstractmethod
-    def assigner(self, state: State, compute: Compute) -> Assigner:
+    def assigner(self, state: FittedParams, compute: Compute) -> Assigner:
         """Return the function that labels rows. Its answer for a row depends on that row alone."""

@@ -11,7 +11,7 @@ from carclust.arrays import Floats, Ints
 
 
 @contextmanager
-def steady() -> Iterator[None]:
+def single_threaded() -> Iterator[None]:
     """Fit on one thread, so that the core count changes no result, and keep duplicates quiet."""
     from sklearn.exceptions import ConvergenceWarning
     from threadpoolctl import threadpool_limits

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.methods.base import Assigner, Assignment, Method, State, Task
-from carclust.methods.geometry import principal_axes, softmax, steady, widened
+from carclust.methods.base import Assigner, Assignment, FitInput, FittedParams, Method
+from carclust.methods.geometry import principal_axes, single_threaded, softmax, widened
 from carclust.nn.architecture import Network
 from carclust.settings import Compute
 
@@ -20,10 +20,14 @@ class GaussianMixture(Method):
 
     options = frozenset({"steps", "tolerance"})
 
-    def fit(self, task: Task, k: int, network: Network | None, start: Ints | None = None) -> State:
+    def fit(
+        self, task: FitInput, k: int, network: Network | None, start: Ints | None = None
+    ) -> FittedParams:
         return _fit(task, k, principal_axes(task.x, COMPONENTS), n_init=RESTARTS)
 
-    def refit(self, task: Task, previous: State, centres_only: bool = False) -> State:
+    def refit(
+        self, task: FitInput, previous: FittedParams, centres_only: bool = False
+    ) -> FittedParams:
         factors, shares = previous.clusters["factors"], previous.clusters["shares"]
         return _fit(
             task,
@@ -34,7 +38,7 @@ class GaussianMixture(Method):
             weights_init=shares / shares.sum(),
         )
 
-    def assigner(self, state: State, compute: Compute) -> Assigner:
+    def assigner(self, state: FittedParams, compute: Compute) -> Assigner:
         centres, factors = state.clusters["centres"], state.clusters["factors"]
         volumes = np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
         priors = np.log(state.clusters["shares"]) + volumes
@@ -48,7 +52,7 @@ class GaussianMixture(Method):
         return assign
 
 
-def _fit(task: Task, k: int, axes: Floats, **start: Any) -> State:
+def _fit(task: FitInput, k: int, axes: Floats, **start: Any) -> FittedParams:
     from sklearn import mixture
 
     settings, axes = task.settings, axes.astype(np.float64)
@@ -61,11 +65,11 @@ def _fit(task: Task, k: int, axes: Floats, **start: Any) -> State:
         random_state=task.compute.seed,
         **start,
     )
-    with steady():
+    with single_threaded():
         model.fit(z)
     clusters = {
         "centres": model.means_,
         "factors": model.precisions_cholesky_,
         "shares": model.weights_,
     }
-    return State(clusters, {"axes": axes})
+    return FittedParams(clusters, {"axes": axes})

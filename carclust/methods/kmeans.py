@@ -3,8 +3,8 @@
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.methods.base import Assigner, Assignment, Method, State, Task
-from carclust.methods.geometry import softmax, squared_distances, steady, widened
+from carclust.methods.base import Assigner, Assignment, FitInput, FittedParams, Method
+from carclust.methods.geometry import single_threaded, softmax, squared_distances, widened
 from carclust.nn.architecture import Network
 from carclust.settings import Compute
 
@@ -16,13 +16,17 @@ class KMeans(Method):
 
     options = frozenset({"steps", "tolerance"})
 
-    def fit(self, task: Task, k: int, network: Network | None, start: Ints | None = None) -> State:
+    def fit(
+        self, task: FitInput, k: int, network: Network | None, start: Ints | None = None
+    ) -> FittedParams:
         return _lloyd(task, k, "k-means++", RESTARTS)
 
-    def refit(self, task: Task, previous: State, centres_only: bool = False) -> State:
+    def refit(
+        self, task: FitInput, previous: FittedParams, centres_only: bool = False
+    ) -> FittedParams:
         return _lloyd(task, previous.k, widened(previous.clusters["centres"], task.x.shape[1]), 1)
 
-    def assigner(self, state: State, compute: Compute) -> Assigner:
+    def assigner(self, state: FittedParams, compute: Compute) -> Assigner:
         centres, variance = state.clusters["centres"], state.constants["variance"]
 
         def assign(x: Floats) -> Assignment:
@@ -31,7 +35,7 @@ class KMeans(Method):
         return assign
 
 
-def _lloyd(task: Task, k: int, init: str | Floats, restarts: int) -> State:
+def _lloyd(task: FitInput, k: int, init: str | Floats, restarts: int) -> FittedParams:
     from sklearn import cluster
 
     settings = task.settings
@@ -43,8 +47,8 @@ def _lloyd(task: Task, k: int, init: str | Floats, restarts: int) -> State:
         tol=1e-4 if settings.tolerance is None else settings.tolerance,
         random_state=task.compute.seed,
     )
-    with steady():
+    with single_threaded():
         model.fit(task.x)
     directions = min(k - 1, task.x.shape[1])  # the centres span no more than these
     variance = max(model.inertia_ / len(task.x) / max(directions, 1), 1e-12)
-    return State({"centres": model.cluster_centers_}, {"variance": np.array(variance)})
+    return FittedParams({"centres": model.cluster_centers_}, {"variance": np.array(variance)})

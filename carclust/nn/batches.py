@@ -43,14 +43,14 @@ class Inputs:
     shared: tuple[NDArray[np.generic], ...] = ()
 
 
-class Lesson(ABC):
-    """Feeds the loop. Whatever it must remember between steps lives in `memory`, for resuming."""
+class BatchProvider(ABC):
+    """Feeds the loop. Whatever it must remember between steps lives in `state`, for resuming."""
 
     def __init__(self, rows: int) -> None:
         self.rows = rows
-        self.memory: Arrays = {}
+        self.state: Arrays = {}
 
-    def proceed(self, step: int) -> bool:
+    def before_step(self, step: int) -> bool:
         """Prepare for a step, or return False to stop before it."""
         return True
 

@@ -11,7 +11,7 @@ from carclust.arrays import Arrays, Floats, Ints
 from carclust.errors import InputError
 from carclust.nn.architecture import History
 from carclust.nn.autoencoder import Dense
-from carclust.nn.batches import Inputs, Lesson, Schedule, Snapshots
+from carclust.nn.batches import BatchProvider, Inputs, Schedule, Snapshots
 from carclust.nn.runtime import compiled, ms, nn, ops
 from carclust.observer import Observer
 from carclust.settings import Compute
@@ -22,7 +22,7 @@ _LOSS_SCALE = 1024.0  # keeps float16 gradients from rounding to zero
 
 def train(
     objective: nn.Cell,
-    lesson: Lesson,
+    provider: BatchProvider,
     schedule: Schedule,
     compute: Compute,
     observer: Observer,
@@ -36,16 +36,16 @@ def train(
     """
     stepper = _Stepper(objective, schedule, compute, trainable)
     seed = (compute.seed, crc32(schedule.phase.encode()))
-    rows_of = _batches(lesson.rows, schedule, seed)
+    rows_of = _batches(provider.rows, schedule, seed)
     history: History = {f"{schedule.phase}: {part}": [] for part in objective.parts}
     every = max(1, schedule.steps // _HISTORY_POINTS)
     step = 0
     if snapshots and (saved := snapshots.load(schedule.phase)):
-        step, history = _resume(saved, stepper, lesson)
+        step, history = _resume(saved, stepper, provider)
         observer.note(f"Resuming {schedule.phase} at step {step:,}.")
 
-    while step < schedule.steps and lesson.proceed(step):
-        inputs = lesson.inputs(rows_of(step), np.random.default_rng((*seed, step, 1)))
+    while step < schedule.steps and provider.before_step(step):
+        inputs = provider.inputs(rows_of(step), np.random.default_rng((*seed, step, 1)))
         parts = stepper.step(inputs, schedule.rate(step))
         step += 1
         if step % every == 0 or step in (1, schedule.steps):
@@ -54,7 +54,7 @@ def train(
                 curve.append((step, float(loss)))
             observer.progress(schedule.phase, step, schedule.steps)
         if snapshots and snapshots.due():
-            snapshots.save(schedule.phase, _snapshot(step, history, stepper, lesson))
+            snapshots.save(schedule.phase, _snapshot(step, history, stepper, provider))
 
     for weights in stepper.state().values():
         _require_finite(weights, schedule, step)
@@ -166,21 +166,21 @@ def _require_finite(values: Floats, schedule: Schedule, step: int) -> None:
         )
 
 
-def _snapshot(step: int, history: History, stepper: _Stepper, lesson: Lesson) -> Arrays:
+def _snapshot(step: int, history: History, stepper: _Stepper, provider: BatchProvider) -> Arrays:
     return {
         "step": np.array(step),
         "history": np.array(json.dumps(history)),
         **{f"weight {name}": value for name, value in stepper.state().items()},
-        **{f"memory {name}": value for name, value in lesson.memory.items()},
+        **{f"memory {name}": value for name, value in provider.state.items()},
     }
 
 
-def _resume(saved: Arrays, stepper: _Stepper, lesson: Lesson) -> tuple[int, History]:
+def _resume(saved: Arrays, stepper: _Stepper, provider: BatchProvider) -> tuple[int, History]:
     for key, value in saved.items():
         kind, _, name = key.partition(" ")
         if kind == "weight":
             stepper.parameters[name].set_data(ms.Tensor(value))
         elif kind == "memory":
-            lesson.memory[name] = value
+            provider.state[name] = value
     curves = json.loads(str(saved["history"]))
     return int(saved["step"]), {name: list(map(tuple, points)) for name, points in curves.items()}

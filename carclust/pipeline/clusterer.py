@@ -15,21 +15,21 @@ from carclust.arrays import Floats, Ints
 from carclust.pipeline.fitting.fit import (
     Fit,
     blocks_of,
+    build_model,
     checked_method,
-    completed,
     fit,
     require_distinct_rows,
     task_for,
 )
-from carclust.pipeline.fitting.prepare import Instructions, prepare
-from carclust.pipeline.fitting.writer import workshop
+from carclust.pipeline.fitting.prepare import RecipeSources, prepare
+from carclust.pipeline.fitting.writer import model_writer
 from carclust.pipeline.labelling.batches import RowSource
-from carclust.pipeline.labelling.table import Job, inspected, label_frame, label_table
+from carclust.pipeline.labelling.table import PredictOptions, iter_checked, label_frame, label_table
 from carclust.pipeline.model import input_columns
-from carclust.pipeline.options import FIT_GROUPS, Given
+from carclust.pipeline.options import FIT_GROUPS, ParsedOptions
 from carclust.pipeline.stages.update import refit
-from carclust.pipeline.storage import Stored
-from carclust.pipeline.summary import Journal
+from carclust.pipeline.storage import SavedModel
+from carclust.pipeline.summary import RunLog
 from carclust.settings import Compute, Training
 from carclust.tables.read.source import Source, open_table
 from carclust.tables.table import Table
@@ -57,34 +57,36 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the segments. `y` is ignored."""
-        given, log = self._given(), Journal()
-        instructions = Instructions(self._options.get("recipe"), self._options.get("preset"), given)
-        with open_table(_as_source(X), instructions.reading, log) as table:
-            recipe = instructions.resolved(table.columns, log)
-            material = prepare(table, recipe, given.training, given.compute.seed, log)
-            require_distinct_rows(material)
-            method = checked_method(material.settings, instructions.asked, given.compute)
-            blocks = blocks_of(material, table, recipe.reading)
-            task = task_for(material, material.settings, given.compute, log, blocks)
-            self._adopt(fit(material.with_network(method.pretrain(task)), task))
+        given, log = self._given(), RunLog()
+        sources = RecipeSources(self._options.get("recipe"), self._options.get("preset"), given)
+        with open_table(_as_source(X), sources.reading, log) as table:
+            recipe = sources.resolved(table.columns, log)
+            data = prepare(table, recipe, given.training, given.compute.seed, log)
+            require_distinct_rows(data)
+            method = checked_method(data.settings, sources.asked, given.compute)
+            blocks = blocks_of(data, table, recipe.reading)
+            task = task_for(data, data.settings, given.compute, log, blocks)
+            self._adopt(fit(data.with_network(method.pretrain(task)), task))
             self._label_fitted(table)
         return self
 
     def update(self, X: Any, centres_only: bool = False) -> Self:
         """Refit on the whole current table, keeping the segments' numbers and names."""
-        given, log = self._given(), Journal()
+        given, log = self._given(), RunLog()
         given.training = {}  # the model has them already
         with self._opened(X) as table:
-            model, material = self._fit.model, self._fit.material
-            label_table(model, table, None, Job.of(given), log)
-            self._adopt(refit(model, material, table, given, centres_only, log))
+            model, data = self._fit.model, self._fit.data
+            label_table(model, table, None, PredictOptions.of(given), log)
+            self._adopt(refit(model, data, table, given, centres_only, log))
             self._label_fitted(table)
         return self
 
     def predict(self, X: Any) -> Ints:
         """Each row's segment number."""
         with self._opened(X) as table:
-            labels = label_table(self._fit.model, table, None, Job.of(self._given()), Journal())
+            labels = label_table(
+                self._fit.model, table, None, PredictOptions.of(self._given()), RunLog()
+            )
         return labels.astype(np.int64)
 
     def predict_proba(self, X: Any) -> Floats:
@@ -98,29 +100,31 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
     def label(self, X: Any) -> pd.DataFrame:
         """The table with the columns that `carclust predict` adds."""
         check_is_fitted(self)
-        return label_frame(self._fit.model, _as_source(X), Job.of(self._given()), Journal())
+        return label_frame(
+            self._fit.model, _as_source(X), PredictOptions.of(self._given()), RunLog()
+        )
 
     def save(self, model: str | Path, force: bool = False) -> None:
         """Publish the model in a folder that every command can use."""
         check_is_fitted(self)
-        with workshop(model, Compute(), Journal(), force) as shop:
-            shop.publish(self._fit, shop.check_replacing(self._fit.material))
+        with model_writer(model, Compute(), RunLog(), force) as writer:
+            writer.publish(self._fit, writer.check_replacing(self._fit.data))
 
     @classmethod
     def load(cls, model: str | Path, **options: Any) -> Self:
         """Open a folder's published model. It has no `labels_` until it is updated."""
-        stored = Stored.published(model)
+        stored = SavedModel.published(model)
         fitted = stored.model
         clusterer = cls(fitted.k, **{"method": fitted.settings.method, **options})
-        material = replace(stored.material, network=stored.network)
-        task = task_for(material, {"method": fitted.settings.method}, Compute(), Journal())
-        described = completed(material, task, fitted.state, fitted.names)
+        data = replace(stored.data, network=stored.network)
+        task = task_for(data, {"method": fitted.settings.method}, Compute(), RunLog())
+        described = build_model(data, task, fitted.state, fitted.names)
         clusterer._adopt(replace(described, model=fitted))
         return clusterer
 
-    def _given(self) -> Given:
+    def _given(self) -> ParsedOptions:
         options = {n: v for n, v in self.get_params().items() if n not in ("recipe", "preset")}
-        return Given(options, *FIT_GROUPS, training=Training.__struct_fields__)
+        return ParsedOptions(options, *FIT_GROUPS, training=Training.__struct_fields__)
 
     def _adopt(self, result: Fit) -> None:
         self._fit = result
@@ -131,25 +135,25 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
         self.n_features_in_ = len(self.feature_names_in_)
 
     def _label_fitted(self, table: Table) -> None:
-        job = Job.of(self._given())
-        labels = label_table(self._fit.model, table, None, job, Journal(), fitted=True)
+        job = PredictOptions.of(self._given())
+        labels = label_table(self._fit.model, table, None, job, RunLog(), fitted=True)
         self.labels_ = labels.astype(np.int64)
 
     @contextmanager
     def _opened(self, X: Any) -> Iterator[Table]:
         check_is_fitted(self)
         columns = input_columns(self._fit.model.plan)
-        with open_table(_as_source(X), self._given().reading, Journal(), columns) as table:
+        with open_table(_as_source(X), self._given().reading, RunLog(), columns) as table:
             yield table
 
     def _gather(self, X: Any, part: str) -> Floats:
         with self._opened(X) as table:
-            model, job = self._fit.model, Job.of(self._given())
+            model, job = self._fit.model, PredictOptions.of(self._given())
             source = RowSource(model.plan, model.encoder, table, job.reading)
             return np.concatenate(
                 [
                     np.where(result.rows.placed[:, None], getattr(result.assignment, part), np.nan)
-                    for result, _ in inspected(model, source, job, Journal())
+                    for result, _ in iter_checked(model, source, job, RunLog())
                 ]
             )
 

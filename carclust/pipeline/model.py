@@ -10,16 +10,16 @@ from carclust.arrays import Bools, Floats
 from carclust.features.encode.encoder import Encoder
 from carclust.features.parse.rows import Parsed, placeable
 from carclust.features.plan import Plan
-from carclust.insight.drift.outliers import Reach
+from carclust.insight.drift.outliers import OutlierBounds
 from carclust.insight.drift.reference import Reference
-from carclust.methods.base import State
+from carclust.methods.base import FittedParams
 from carclust.methods.evidence import KEvidence
 from carclust.nn.architecture import Network
 from carclust.settings import Scaling, Training, validated
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingData:
     """What `preprocess` and `pretrain` hand to `train`."""
 
     plan: Plan
@@ -47,7 +47,7 @@ class Material:
         x = self.encoder.transform(self.sample.values)
         return x if self.placed.all() else np.ascontiguousarray(x[self.placed])
 
-    def with_network(self, network: Network | None) -> "Material":
+    def with_network(self, network: Network | None) -> "TrainingData":
         """A copy that shares the features already computed."""
         copy = replace(self, network=network)
         vars(copy).update(placed=self.placed, x=self.x)
@@ -61,9 +61,9 @@ class Model:
     plan: Plan
     encoder: Encoder
     settings: Training
-    state: State
+    state: FittedParams
     names: list[str]
-    reach: Reach
+    reach: OutlierBounds
     reference: Reference
     evidence: KEvidence | None = None  # when k was chosen
 

@@ -21,7 +21,7 @@ FIT_GROUPS = (Reading, ColumnFlags, Compute, Writing, Limits)
 _SAME_THING = (("steps", "epochs"), ("pretrain_steps", "pretrain_epochs"))
 
 
-class Given:
+class ParsedOptions:
     """The options that a caller gave. None means that one was not given."""
 
     def __init__(

@@ -10,7 +10,7 @@ from carclust.insight.evaluation import Evaluation
 from carclust.insight.profiles.segments import Segment
 from carclust.methods.evidence import KEvidence
 from carclust.pipeline.fitting.fit import Fit
-from carclust.pipeline.model import Material
+from carclust.pipeline.model import TrainingData
 
 
 class PlannedColumn(msgspec.Struct, frozen=True, kw_only=True):
@@ -60,7 +60,7 @@ class Segmentation(msgspec.Struct, frozen=True, kw_only=True):
     scores: Evaluation | None = None  # after `run`
 
 
-def preprocessed(material: Material) -> Preprocessed:
+def preprocessed(data: TrainingData) -> Preprocessed:
     """Describe the plan."""
     columns = {
         column.name: PlannedColumn(
@@ -73,16 +73,16 @@ def preprocessed(material: Material) -> Preprocessed:
             levels=len(column.levels) + len(column.rare) or None,
             derived_from=column.source,
         )
-        for column in material.plan.columns
+        for column in data.plan.columns
     }
-    return Preprocessed(**_shape(material), columns=columns)
+    return Preprocessed(**_shape(data), columns=columns)
 
 
-def pretrained(material: Material) -> Pretrained:
+def pretrained(data: TrainingData) -> Pretrained:
     """Describe the autoencoder."""
-    if material.network is None:
+    if data.network is None:
         return Pretrained()
-    shape, history = material.network.architecture, material.network.history
+    shape, history = data.network.architecture, data.network.history
     ends = {name: curve[-1] for name, curve in history.items() if curve}
     return Pretrained(
         widths=[shape.inputs, *shape.layers, shape.code_size],
@@ -95,7 +95,7 @@ def segmentation(fit: Fit, sizes: Sequence[int] | None = None, **more: Any) -> S
     """Describe a fit. `sizes` are those of the whole table, if it has been labelled."""
     segments = fit.profile.sized(sizes)
     return Segmentation(
-        **_shape(fit.material),
+        **_shape(fit.data),
         method=fit.model.settings.method,
         k=fit.model.k,
         sizes=[segment.size for segment in segments],
@@ -107,9 +107,9 @@ def segmentation(fit: Fit, sizes: Sequence[int] | None = None, **more: Any) -> S
     )
 
 
-def _shape(material: Material) -> dict[str, Any]:
+def _shape(data: TrainingData) -> dict[str, Any]:
     return {
-        "rows": material.rows,
-        "sampled_rows": len(material.sample.values),
-        "features": len(material.encoder.layout.sources),
+        "rows": data.rows,
+        "sampled_rows": len(data.sample.values),
+        "features": len(data.encoder.layout.sources),
     }

@@ -11,13 +11,13 @@ from carclust.arrays import Arrays
 from carclust.features.encode.encoder import Encoder
 from carclust.features.plan import Plan
 from carclust.features.recipe.resolve import load_recipe
-from carclust.insight.drift.outliers import Reach
+from carclust.insight.drift.outliers import OutlierBounds
 from carclust.insight.drift.reference import Reference
-from carclust.methods.base import State
+from carclust.methods.base import FittedParams
 from carclust.methods.evidence import KEvidence
 from carclust.nn.architecture import Architecture, History, Network
 from carclust.observer import Observer
-from carclust.pipeline.model import Material, Model
+from carclust.pipeline.model import Model, TrainingData
 from carclust.settings import Scaling, Training
 from carclust.store.arrays import from_npz, to_npz
 from carclust.store.bundle import Bundle, commit
@@ -51,7 +51,7 @@ class _Body(msgspec.Struct, frozen=True, kw_only=True):
     fitted: _Fitted | None
 
 
-class Stored:
+class SavedModel:
     """One version of a model folder. Each part is decoded when it is first used."""
 
     def __init__(self, bundle: Bundle) -> None:
@@ -61,7 +61,7 @@ class Stored:
         self.plan = self._body.plan
 
     @classmethod
-    def published(cls, folder: str | Path) -> "Stored":
+    def published(cls, folder: str | Path) -> "SavedModel":
         """Open a folder's published model, and check the files that the user may have edited."""
         stored = cls(ModelFolder(folder).published())
         if is_edited(stored.bundle.files.get(RECIPE, sealed(""))):
@@ -85,10 +85,10 @@ class Stored:
         return msgspec.json.decode(self.bundle.files[HISTORY], type=dict[str, History])
 
     @cached_property
-    def material(self) -> Material:
+    def data(self) -> TrainingData:
         """What the model is fitted from, less its network."""
         body = self._body
-        return Material(
+        return TrainingData(
             *(body.plan, body.scaling, self.encoder, from_arrow(self.bundle.files[SAMPLE])),
             *(body.table, body.rows, body.settings),
             forced=body.forced,
@@ -113,9 +113,11 @@ class Stored:
             self.plan,
             self.encoder,
             fitted.settings,
-            State(clusters, _part(self._arrays, "constants"), network, self.history["train"]),
+            FittedParams(
+                clusters, _part(self._arrays, "constants"), network, self.history["train"]
+            ),
             self.names,
-            Reach(**_part(self._arrays, "reach")),
+            OutlierBounds(**_part(self._arrays, "reach")),
             fitted.reference,
             fitted.evidence,
         )
@@ -129,16 +131,16 @@ class Stored:
 def save(
     folder: Path,
     observer: Observer,
-    material: Material,
+    data: TrainingData,
     model: Model | None = None,
     keep_names: bool = False,
 ) -> None:
     """Commit a pending model, or a complete one. The caller holds the folder's lock."""
-    design, encoder_arrays = material.encoder.export()
+    design, encoder_arrays = data.encoder.export()
     parts = {"encoder": encoder_arrays}
-    pretrained, fitted = material.network, None
+    pretrained, fitted = data.network, None
     history = {"pretrain": pretrained.history if pretrained else {}}
-    files = {SAMPLE: to_arrow(material.sample)}
+    files = {SAMPLE: to_arrow(data.sample)}
     if pretrained:
         files[AUTOENCODER] = _checkpoint(pretrained.weights)
     if model:
@@ -156,13 +158,13 @@ def save(
     files[ARRAYS] = to_npz({f"{p}.{n}": a for p, part in parts.items() for n, a in part.items()})
     files[HISTORY] = msgspec.json.encode(history)
     body = _Body(
-        table=material.table,
-        rows=material.rows,
-        forced=material.forced,
-        scaling=material.scaling,
-        settings=material.settings,
+        table=data.table,
+        rows=data.rows,
+        forced=data.forced,
+        scaling=data.scaling,
+        settings=data.settings,
         pretrained=pretrained.architecture if pretrained else None,
-        plan=material.plan,
+        plan=data.plan,
         encoder=design,
         fitted=fitted,
     )

@@ -12,17 +12,17 @@ import msgspec
 from carclust.errors import CarclustError
 from carclust.files import replacing
 from carclust.observer import Observer
-from carclust.pipeline.labelling.checks import Tally
+from carclust.pipeline.labelling.checks import TableCounts
 
 _COUNTS = ("rows", "unplaced", "unreadable", "bad", "far")
 
 
-class Journal(Observer):
+class RunLog(Observer):
     """Passes everything on to another observer, and keeps what a summary needs."""
 
     def __init__(self, observer: Observer | None = None) -> None:
         self._observer = observer or Observer()
-        self.tables: list[Tally] = []
+        self.tables: list[TableCounts] = []
         self.warnings: list[str] = []
         self.seconds: dict[str, float] = {}
         self.facts: dict[str, Any] = {}  # further keys of the summary
@@ -50,9 +50,9 @@ class Journal(Observer):
 
 
 @contextmanager
-def journal(command: str, path: str | Path | None, observer: Observer | None) -> Iterator[Journal]:
+def run_log(command: str, path: str | Path | None, observer: Observer | None) -> Iterator[RunLog]:
     """Keep a journal, and write its summary to `path`, also when the command is refused."""
-    log = Journal(observer)
+    log = RunLog(observer)
     if path is None:
         yield log
         return
@@ -69,7 +69,7 @@ def journal(command: str, path: str | Path | None, observer: Observer | None) ->
         raise failure
 
 
-def _summary(log: Journal, failure: CarclustError | None) -> dict[str, Any]:
+def _summary(log: RunLog, failure: CarclustError | None) -> dict[str, Any]:
     return {
         "exit_code": failure.exit_code if failure else 0,
         "error": str(failure) if failure else None,

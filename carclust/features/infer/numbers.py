@@ -12,24 +12,24 @@ from carclust.features.infer.units import usual_span, with_unit
 from carclust.features.parse.cells import (
     NUMBER_WORDS,
     content,
-    counted,
     distinct,
     fold,
     is_numeric,
+    pluralise,
     quoted,
     spread_over,
 )
 from carclust.features.parse.dates import day_order, read_dates
-from carclust.features.parse.numbers.conversion import Target
+from carclust.features.parse.numbers.conversion import TargetUnit
 from carclust.features.parse.numbers.numerals import with_ascii_numerals
 from carclust.features.parse.numbers.templates import Split, split
 from carclust.features.parse.numbers.units import NO_UNIT
 from carclust.features.parse.numbers.values import (
     Numbers,
-    evaluate,
     is_plain,
     plain_values,
     prepared,
+    read_distinct,
     read_numbers,
 )
 from carclust.features.plan import Column
@@ -38,7 +38,7 @@ from carclust.tables.write.csv import as_text
 FEW_LEVELS = 12
 
 
-class Trial(NamedTuple):
+class NumberAttempt(NamedTuple):
     """A column read as numbers, to see how well that fits."""
 
     column: Column
@@ -53,7 +53,7 @@ class Trial(NamedTuple):
         return self.ordered[(self.ordered < low) | (self.ordered > high)]
 
 
-def try_numbers(cells: pa.Array, column: Column, forced: bool) -> Trial | None:
+def try_numbers(cells: pa.Array, column: Column, forced: bool) -> NumberAttempt | None:
     """Read the cells as numbers or dates. None if a glance shows that they are neither."""
     text = prepared(cells, column)
     if is_plain(column) and (values := plain_values(text)) is not None:
@@ -63,41 +63,41 @@ def try_numbers(cells: pa.Array, column: Column, forced: bool) -> Trial | None:
         return dates if dates and not dates.column.unreadable else plain
     if is_numeric(text):
         text = pc.replace_substring(as_text(text), ".", column.decimal)
-    elif trial := _try_dates(text, column):
-        return trial
+    elif attempt := _try_dates(text, column):
+        return attempt
     if not forced and not _looks_numeric(text):
         return None
     codes, spellings = distinct(text)
     parts, counts = split(with_ascii_numerals(spellings)), np.bincount(codes)
     column = with_unit(column, parts, counts)
-    each = evaluate(parts, counts, column.decimal, Target.of(column))
+    each = read_distinct(parts, counts, column.decimal, TargetUnit.of(column))
     column = replace(column, reason=_reason(parts, counts * ~np.isnan(each.values), column))
-    trial = _trial(column, read_numbers(cells, column))
+    attempt = _trial(column, read_numbers(cells, column))
     if _is_short_list(parts, counts, each):
-        return trial._replace(fits=False)
+        return attempt._replace(fits=False)
     if _mostly_numbers(parts, counts, each):
-        return trial
-    share = len(trial.ordered) / max(1, len(trial.ordered) + trial.column.unreadable)
+        return attempt
+    share = len(attempt.ordered) / max(1, len(attempt.ordered) + attempt.column.unreadable)
     example = spellings[int(np.argmax(counts * each.unreadable))].as_py()
     doubt = (
         f"only {share:.0%} of its cells are numbers in one unit, and others are like "
         f"{quoted(example)}. Use --number to read those and take the rest as missing"
     )
-    return trial._replace(
-        fits=False, doubt=doubt if share >= 0.25 and Target.of(column).term.unit.known else ""
+    return attempt._replace(
+        fits=False, doubt=doubt if share >= 0.25 and TargetUnit.of(column).term.unit.known else ""
     )
 
 
-def _trial(column: Column, numbers: Numbers) -> Trial:
+def _trial(column: Column, numbers: Numbers) -> NumberAttempt:
     ordered = np.sort(numbers.values[~np.isnan(numbers.values)])
     missing, unreadable = len(numbers.values) - len(ordered), int(numbers.unreadable.sum())
     column = replace(
         column, role="number", missing=missing, unreadable=unreadable, span=usual_span(ordered)
     )
-    return Trial(column, ordered)
+    return NumberAttempt(column, ordered)
 
 
-def _try_dates(text: pa.Array, column: Column) -> Trial | None:
+def _try_dates(text: pa.Array, column: Column) -> NumberAttempt | None:
     glance = spread_over(text.drop_null(), 50)
     one_way, other_way = read_dates(glance, True), read_dates(glance, False)
     dates = ~np.isnan(one_way.values) | ~np.isnan(other_way.values)
@@ -109,14 +109,16 @@ def _try_dates(text: pa.Array, column: Column) -> Trial | None:
     if (~np.isnan(numbers.values)).sum() < 4 * numbers.unreadable.sum():
         return None
     reason = {True: "dates, day first", False: "dates, month first", None: "dates"}[day_first]
-    trial = _trial(replace(column, date=True, day_first=day_first, reason=reason, unit=""), numbers)
+    attempt = _trial(
+        replace(column, date=True, day_first=day_first, reason=reason, unit=""), numbers
+    )
     if not doubtful or day_first is not None:
-        return trial
+        return attempt
     doubt = (
         f"{quoted(doubtful)} could have the day or the month first. In a recipe, give it "
         'role = "number" and day_first = true or false'
     )
-    return trial._replace(fits=False, doubt=doubt)
+    return attempt._replace(fits=False, doubt=doubt)
 
 
 def _looks_numeric(text: pa.Array) -> bool:
@@ -150,7 +152,7 @@ def _mostly_numbers(parts: Split, counts: Ints, each: Numbers) -> bool:
 
 
 def _reason(parts: Split, counts: Ints, column: Column) -> str:
-    wanted = Target.of(column).term.unit
+    wanted = TargetUnit.of(column).term.unit
     ways = {
         "in words": parts.low.is_null().to_numpy(zero_copy_only=False),
         "read as the midpoint of a range": parts.where(lambda terms: len(terms) == 2),
@@ -163,6 +165,6 @@ def _reason(parts: Split, counts: Ints, column: Column) -> str:
         ),
     }
     totals = {way: int(counts[cells].sum()) for way, cells in ways.items()}
-    details = [f"{counted(total, 'cell')} {way}" for way, total in totals.items() if total]
+    details = [f"{pluralise(total, 'cell')} {way}" for way, total in totals.items() if total]
     has_comma = column.decimal == "," and b"," in content(parts.low)
     return "; ".join(["numbers", *["decimal comma"] * has_comma, *details])

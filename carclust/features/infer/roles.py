@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from carclust.errors import InputError
 from carclust.features.infer import identifiers
-from carclust.features.infer.numbers import FEW_LEVELS, Trial, try_numbers
-from carclust.features.parse.cells import counted, level_key, quoted, rewritten, spread_over
+from carclust.features.infer.numbers import FEW_LEVELS, NumberAttempt, try_numbers
+from carclust.features.parse.cells import level_key, pluralise, quoted, rewritten, spread_over
 from carclust.features.parse.levels import (
     MOST_KNOWN,
     MOST_LEVELS,
@@ -28,7 +28,7 @@ PROSE_WORDS = 8
 MANY_LEVELS = 250
 
 
-class Setting(NamedTuple):
+class ColumnContext(NamedTuple):
     """What the rest of the table says about a column."""
 
     rows: int
@@ -38,7 +38,7 @@ class Setting(NamedTuple):
     pixels: bool
 
 
-class Finding(NamedTuple):
+class RoleDecision(NamedTuple):
     """A column's role, and what to tell the user."""
 
     column: Column
@@ -48,25 +48,25 @@ class Finding(NamedTuple):
     distinct_names: int = 0  # if the column could name a row
 
 
-def decide(cells: pa.Array, column: Column, rule: Rule, setting: Setting) -> Finding:
+def decide(cells: pa.Array, column: Column, rule: Rule, context: ColumnContext) -> RoleDecision:
     """Decide on `column`, which has the recipe's steps and no role yet."""
     if rule.bins and rule.role in (None, "category"):
         return _binned(cells, column, rule)
     if rule.role == "number" or not (rule.role or rule.order or identifiers.is_code(column.name)):
-        trial = try_numbers(cells, column, forced=bool(rule.role))
-        if trial and (trial.fits or rule.role):
-            return _as_numbers(trial, cells, rule, setting)
-        if trial and trial.column.date:
-            return _left_out(trial.column, "dates in an unknown order", trial.doubt)
-        finding = _as_words(cells, column, rule, setting)
-        unexplained = finding.distinct_names and not identifiers.naming_strength(column.name)
-        if trial and trial.doubt and unexplained:
-            return _left_out(column, "a mix of numbers and other cells", trial.doubt)
-        return finding
-    return _as_words(cells, column, rule, setting)
+        attempt = try_numbers(cells, column, forced=bool(rule.role))
+        if attempt and (attempt.fits or rule.role):
+            return _as_numbers(attempt, cells, rule, context)
+        if attempt and attempt.column.date:
+            return _left_out(attempt.column, "dates in an unknown order", attempt.doubt)
+        decision = _as_words(cells, column, rule, context)
+        unexplained = decision.distinct_names and not identifiers.naming_strength(column.name)
+        if attempt and attempt.doubt and unexplained:
+            return _left_out(column, "a mix of numbers and other cells", attempt.doubt)
+        return decision
+    return _as_words(cells, column, rule, context)
 
 
-def _left_out(column: Column, reason: str, why: str = "", names: int = 0) -> Finding:
+def _left_out(column: Column, reason: str, why: str = "", names: int = 0) -> RoleDecision:
     ignored = Column(
         name=column.name,
         role="ignored",
@@ -74,10 +74,10 @@ def _left_out(column: Column, reason: str, why: str = "", names: int = 0) -> Fin
         source=column.source,
         missing=column.missing,
     )
-    return Finding(ignored, why and f"{column.name} is left out: {why}.", distinct_names=names)
+    return RoleDecision(ignored, why and f"{column.name} is left out: {why}.", distinct_names=names)
 
 
-def _too_little(column: Column, rows: int, varies: bool, rule: Rule) -> Finding | None:
+def _too_little(column: Column, rows: int, varies: bool, rule: Rule) -> RoleDecision | None:
     """Leave out a column that is empty, constant or, unless the user asked for it, nearly empty."""
     if column.missing == rows or not varies:
         reason = "empty" if column.missing == rows else "constant"
@@ -87,25 +87,27 @@ def _too_little(column: Column, rows: int, varies: bool, rule: Rule) -> Finding 
     return None
 
 
-def _as_numbers(trial: Trial, cells: pa.Array, rule: Rule, setting: Setting) -> Finding:
-    column, ordered = trial.column, trial.ordered
-    _refuse_if_unread(trial, cells)
+def _as_numbers(
+    attempt: NumberAttempt, cells: pa.Array, rule: Rule, context: ColumnContext
+) -> RoleDecision:
+    column, ordered = attempt.column, attempt.ordered
+    _refuse_if_unread(attempt, cells)
     if len(ordered) and not rule.role and not column.date and not column.unit:
-        rows = setting.rows * len(ordered) // len(cells)
-        reason = identifiers.numbering(column.name, ordered, rows, setting.pandas_index)
+        rows = context.rows * len(ordered) // len(cells)
+        reason = identifiers.numbering(column.name, ordered, rows, context.pandas_index)
         if reason:
             return _left_out(column, reason, names=len(np.unique(ordered)))
-    if setting.pixels and len(ordered):
-        return Finding(replace(column, reason="a pixel"))
+    if context.pixels and len(ordered):
+        return RoleDecision(replace(column, reason="a pixel"))
     varies = bool(len(ordered) and ordered[0] < ordered[-1])
-    if finding := _too_little(column, len(cells), varies, rule):
-        return finding
+    if decision := _too_little(column, len(cells), varies, rule):
+        return decision
     if not column.feature:
         column = replace(column, reason=f"{column.reason}; not itself a feature")
-    if not len(far := trial.far) or not column.span:
-        return Finding(column)
+    if not len(far := attempt.far) or not column.span:
+        return RoleDecision(column)
     low, high, example = (_shown(column, value) for value in (*column.span, max(far, key=abs)))
-    return Finding(
+    return RoleDecision(
         column, far=f"{column.name} has {len(far):,}, such as {example} among {low} to {high}"
     )
 
@@ -114,11 +116,11 @@ def _shown(column: Column, value: float) -> str:
     return str(np.datetime64(int(value), "D")) if column.date else f"{value:.10g}"
 
 
-def _refuse_if_unread(trial: Trial, cells: pa.Array) -> None:
-    name = trial.column.origin
-    if trial.column.date and not trial.fits:
-        raise InputError(f"Cannot read {name} as dates: {trial.doubt}.")
-    if not trial.fits and trial.column.unreadable and not len(trial.ordered):
+def _refuse_if_unread(attempt: NumberAttempt, cells: pa.Array) -> None:
+    name = attempt.column.origin
+    if attempt.column.date and not attempt.fits:
+        raise InputError(f"Cannot read {name} as dates: {attempt.doubt}.")
+    if not attempt.fits and attempt.column.unreadable and not len(attempt.ordered):
         example = max(as_text(spread_over(cells, 1000)).to_pylist(), key=len)
         raise InputError(
             f"Cannot read {name} as numbers: its cells are like {quoted(example)}. "
@@ -126,21 +128,21 @@ def _refuse_if_unread(trial: Trial, cells: pa.Array) -> None:
         )
 
 
-def _binned(cells: pa.Array, column: Column, rule: Rule) -> Finding:
-    trial = try_numbers(cells, column, forced=True)
-    assert trial is not None
-    _refuse_if_unread(trial, cells)
+def _binned(cells: pa.Array, column: Column, rule: Rule) -> RoleDecision:
+    attempt = try_numbers(cells, column, forced=True)
+    assert attempt is not None
+    _refuse_if_unread(attempt, cells)
     edges = [f"{edge:.15g}" for edge in rule.bins]
     between = [f"{low} to {high}" for low, high in pairwise(edges)]
     levels = rule.order or (f"up to {edges[0]}", *between, f"over {edges[-1]}")
     reason = f"{column.origin} cut into {len(levels)} ranks"
     column = replace(
-        trial.column, role="category", reason=reason, bins=rule.bins, levels=levels, ordered=True
+        attempt.column, role="category", reason=reason, bins=rule.bins, levels=levels, ordered=True
     )
-    return _too_little(column, len(cells), True, Rule()) or Finding(column)
+    return _too_little(column, len(cells), True, Rule()) or RoleDecision(column)
 
 
-def _as_words(cells: pa.Array, column: Column, rule: Rule, setting: Setting) -> Finding:
+def _as_words(cells: pa.Array, column: Column, rule: Rule, context: ColumnContext) -> RoleDecision:
     text = rewritten(cells, column)
     filled = text.filter(pc.not_equal(text, ""))
     column, glance = replace(column, missing=len(text) - len(filled)), spread_over(filled, 500)
@@ -148,40 +150,42 @@ def _as_words(cells: pa.Array, column: Column, rule: Rule, setting: Setting) -> 
         return _left_out(column, kind)
     if rule.role == "text" or (not rule.role and _is_prose(glance, column.name)):
         column = replace(column, role="text", reason="prose")
-        return _too_little(column, len(cells), len(text.unique()) > 1, rule) or Finding(column)
+        return _too_little(column, len(cells), len(text.unique()) > 1, rule) or RoleDecision(column)
     if not rule.role and not rule.order:
         as_typed = np.sort(filled.value_counts().field("counts").to_numpy())[::-1].tolist()
         if identifiers.is_identifier(column.name):
             return _left_out(column, "an identifier, by its name", names=len(as_typed))
         if len(as_typed) > MOST_KNOWN and (names := _as_names(column, as_typed)):
             return names  # without tidying each of them
-    return _as_category(cells, column, rule, setting)
+    return _as_category(cells, column, rule, context)
 
 
-def _as_category(cells: pa.Array, column: Column, rule: Rule, setting: Setting) -> Finding:
-    counts = count_levels(cells, column, setting.na_is_missing)
+def _as_category(
+    cells: pa.Array, column: Column, rule: Rule, context: ColumnContext
+) -> RoleDecision:
+    counts = count_levels(cells, column, context.na_is_missing)
     if _is_ticked(counts, len(cells)):
         column = replace(column, aliases={"": "no"} | column.aliases)
-        counts = count_levels(cells, column, setting.na_is_missing)
+        counts = count_levels(cells, column, context.na_is_missing)
     column = replace(column, role="category", missing=len(cells) - sum(counts.values()))
-    levelled = with_levels(column, counts, setting.elsewhere)
-    if finding := _too_little(column, len(cells), len(levelled.levels + levelled.rare) > 1, rule):
-        return finding
+    levelled = with_levels(column, counts, context.elsewhere)
+    if decision := _too_little(column, len(cells), len(levelled.levels + levelled.rare) > 1, rule):
+        return decision
     if rule.order:
         return _ranked(column, rule.order, counts)
     if not rule.role and (names := _as_names(column, list(counts.values()))):
         return names
-    if not rule.role and setting.pixels:
+    if not rule.role and context.pixels:
         return _left_out(column, "not a pixel")
-    reason = counted(len(levelled.levels), "level")
+    reason = pluralise(len(levelled.levels), "level")
     if levelled.rare:
         reason += f", and {len(levelled.rare):,} more pooled"
     if column.first_word:
         reason = f"the first word of {column.origin}: {reason}"
-    return Finding(replace(levelled, reason=reason, misspelt=misspellings(counts)))
+    return RoleDecision(replace(levelled, reason=reason, misspelt=misspellings(counts)))
 
 
-def _ranked(column: Column, order: tuple[str, ...], counts: dict[str, int]) -> Finding:
+def _ranked(column: Column, order: tuple[str, ...], counts: dict[str, int]) -> RoleDecision:
     keys = {level_key(level) for level in order}
     unlisted = [level for level in counts if level_key(level) not in keys]
     if unlisted:
@@ -189,7 +193,7 @@ def _ranked(column: Column, order: tuple[str, ...], counts: dict[str, int]) -> F
             f"The order of {column.name} in the recipe lacks {quoted(unlisted[0])}. "
             "Add it to order, aliases or missing."
         )
-    return Finding(replace(column, levels=order, ordered=True, reason=f"{len(order)} ranks"))
+    return RoleDecision(replace(column, levels=order, ordered=True, reason=f"{len(order)} ranks"))
 
 
 def _is_prose(glance: pa.Array, header: str) -> bool:
@@ -212,11 +216,11 @@ def _is_ticked(counts: dict[str, int], rows: int) -> bool:
     )
 
 
-def _as_names(column: Column, counts: list[int]) -> Finding | None:
+def _as_names(column: Column, counts: list[int]) -> RoleDecision | None:
     """Levels that seldom repeat, or hundreds of which the commonest cover under half the rows."""
     filled, levels = sum(counts), len(counts)
     scattered = levels > MANY_LEVELS and sum(counts[:MOST_LEVELS]) < 0.5 * filled
     if not (scattered or levels > max(0.5 * filled, FEW_LEVELS) or levels > max(0.85 * filled, 2)):
         return None
-    reason = f"names or codes: {levels:,} distinct in {counted(filled, 'cell')}"
+    reason = f"names or codes: {levels:,} distinct in {pluralise(filled, 'cell')}"
     return _left_out(column, reason, names=levels)

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from carclust.errors import InputError
 from carclust.features.infer import identifiers
-from carclust.features.infer.roles import Finding, Setting, decide
+from carclust.features.infer.roles import ColumnContext, RoleDecision, decide
 from carclust.features.parse.cells import content, flat, quoted
 from carclust.features.parse.headers import Headers, match_columns
 from carclust.features.parse.levels import count_levels, with_levels
 from carclust.features.parse.numbers import decimal_mark
-from carclust.features.parse.numbers.affixes import term_of
+from carclust.features.parse.numbers.affixes import affix_of
 from carclust.features.parse.numbers.numerals import cast
 from carclust.features.plan import Column, Plan
 from carclust.features.recipe.schema import Recipe, Rule
@@ -27,19 +27,19 @@ _MOST_LISTED = 5
 def infer_plan(sample: Sample, recipe: Recipe, observer: Observer) -> Plan:
     """Decide how to read every column. `recipe` comes from `resolve_recipe`."""
     rules = dict.fromkeys(sample.cells.column_names, Rule()) | recipe.columns
-    survey = _Survey(sample, recipe, rules)
-    findings = [survey.finding(name) for name in rules]
+    evidence = _TableEvidence(sample, recipe, rules)
+    decisions = [evidence.decision(name) for name in rules]
     plan = Plan(
-        columns=tuple(finding.column for finding in findings),
-        name_column=_name_column(findings, recipe, survey.label),
-        image_shape=_image_shape(recipe, findings),
+        columns=tuple(decision.column for decision in decisions),
+        name_column=_name_column(decisions, recipe, evidence.label),
+        image_shape=_image_shape(recipe, decisions),
     )
-    _warn(findings, rules, observer)
+    _warn(decisions, rules, observer)
     _refuse_without_features(plan)
     return plan
 
 
-class _Survey:
+class _TableEvidence:
     """What the table as a whole shows. The label column is never looked at."""
 
     def __init__(self, sample: Sample, recipe: Recipe, rules: dict[str, Rule]) -> None:
@@ -58,7 +58,7 @@ class _Survey:
         unnamed_first = len(names) > 1 and names[0] == "column_1" and names[1] != "column_2"
         self._index = names[0] if unnamed_first else None
 
-    def finding(self, name: str) -> Finding:
+    def decision(self, name: str) -> RoleDecision:
         """Decide on one input or derived column."""
         rule = self._rules[name]
         origin = rule.source or name
@@ -67,7 +67,7 @@ class _Survey:
         rule = _inheriting(rule, self._rules[origin])
         mark, sure = decimal_mark.mark_to_fit(self._evidence[origin], self._usual_mark)
         chosen = rule.decimal or self._recipe.reading.decimal
-        setting = Setting(
+        context = ColumnContext(
             self._sample.rows,
             self._sample.levels.get(origin, []),
             self._na_is_missing,
@@ -75,10 +75,10 @@ class _Survey:
             pixels=bool(self._recipe.image_shape),
         )
         column = replace(_with_steps(name, rule), decimal=chosen or mark)
-        finding = decide(self._cells[origin], column, rule, setting)
-        if finding.column.role == "number" and not (sure or chosen or finding.column.date):
-            return finding._replace(unclear=self._evidence[origin].example)
-        return finding
+        decision = decide(self._cells[origin], column, rule, context)
+        if decision.column.role == "number" and not (sure or chosen or decision.column.date):
+            return decision._replace(unclear=self._evidence[origin].example)
+        return decision
 
 
 def extend_plan(plan: Plan, sample: Sample, observer: Observer) -> Plan:
@@ -115,7 +115,7 @@ def _inheriting(rule: Rule, source: Rule) -> Rule:
 
 
 def _with_steps(name: str, rule: Rule) -> Column:
-    if rule.unit and not term_of("", rule.unit):
+    if rule.unit and not affix_of("", rule.unit):
         raise InputError(f"The recipe gives {name} the unit {rule.unit!r}, which is not a unit.")
     return Column(
         name=name,
@@ -134,15 +134,17 @@ def _with_steps(name: str, rule: Rule) -> Column:
     )
 
 
-def _set_aside(name: str, rule: Rule, cells: pa.Array | None, is_output: bool) -> Finding:
+def _set_aside(name: str, rule: Rule, cells: pa.Array | None, is_output: bool) -> RoleDecision:
     """The label, carclust's own output, or a column that the user leaves out."""
     if rule.role == "label":
         reason = "known classes, used only for scoring"
-        return Finding(replace(_with_steps(name, rule), role="label", reason=reason))
+        return RoleDecision(replace(_with_steps(name, rule), role="label", reason=reason))
     reason = "carclust's own output" if is_output else "as the recipe or --ignore says"
     column = Column(name=name, role="ignored", reason=reason, source=rule.source)
     named = identifiers.naming_strength(name) == 2
-    return Finding(column, distinct_names=len(as_text(cells).unique()) if cells and named else 0)
+    return RoleDecision(
+        column, distinct_names=len(as_text(cells).unique()) if cells and named else 0
+    )
 
 
 def _has_na_among_numbers(cells: pa.Array) -> bool:
@@ -153,33 +155,33 @@ def _has_na_among_numbers(cells: pa.Array) -> bool:
     return len(others) > 0 and cast(pc.replace_substring(others, ",", ".")) is not None
 
 
-def _name_column(findings: list[Finding], recipe: Recipe, label: str | None) -> str | None:
+def _name_column(decisions: list[RoleDecision], recipe: Recipe, label: str | None) -> str | None:
     """The best header for a name, then words before identifiers, then the most distinct."""
     if recipe.name_column is not None and recipe.name_column != label:
         return recipe.name_column or None
 
-    def merit(finding: Finding) -> tuple[int, bool, int]:
-        column = finding.column
+    def merit(decision: RoleDecision) -> tuple[int, bool, int]:
+        column = decision.column
         words = column.reason.startswith("names")
-        return identifiers.naming_strength(column.name), words, finding.distinct_names
+        return identifiers.naming_strength(column.name), words, decision.distinct_names
 
     named = [
-        finding
-        for finding in findings
-        if not finding.column.source
+        decision
+        for decision in decisions
+        if not decision.column.source
         and (
-            finding.distinct_names > 1
-            or (merit(finding)[0] == 2 and finding.column.role == "category")
+            decision.distinct_names > 1
+            or (merit(decision)[0] == 2 and decision.column.role == "category")
         )
     ]
     return max(named, key=merit).column.name if named else None
 
 
-def _image_shape(recipe: Recipe, findings: list[Finding]) -> tuple[int, int] | None:
+def _image_shape(recipe: Recipe, decisions: list[RoleDecision]) -> tuple[int, int] | None:
     if not recipe.image_shape:
         return None
     height, width = map(int, re.split("[xX]", recipe.image_shape))
-    pixels = sum(f.column.role == "number" and f.column.feature for f in findings)
+    pixels = sum(f.column.role == "number" and f.column.feature for f in decisions)
     if pixels != height * width:
         raise InputError(
             f"An image of {height}x{width} has {height * width:,} pixels, but the table has "
@@ -188,18 +190,18 @@ def _image_shape(recipe: Recipe, findings: list[Finding]) -> tuple[int, int] | N
     return height, width
 
 
-def _warn(findings: list[Finding], rules: dict[str, Rule], observer: Observer) -> None:
-    warnings = [finding.warning for finding in findings if finding.warning]
+def _warn(decisions: list[RoleDecision], rules: dict[str, Rule], observer: Observer) -> None:
+    warnings = [decision.warning for decision in decisions if decision.warning]
     for warning in warnings[: 2 * _MOST_LISTED]:
         observer.warn(warning)
     if len(warnings) > 2 * _MOST_LISTED:
         observer.warn(f"{len(warnings) - 2 * _MOST_LISTED:,} more columns are left out.")
-    if far := [finding.far for finding in findings if finding.far]:
+    if far := [decision.far for decision in decisions if decision.far]:
         observer.warn(
             f"Some values are far out of line: {_listed(far, '; ')}. If they are typing errors or "
             "placeholders, correct them or give --missing COL=VALUE."
         )
-    if guessed := [finding for finding in findings if finding.unclear]:
+    if guessed := [decision for decision in decisions if decision.unclear]:
         column, example = guessed[0].column, guessed[0].unclear
         other, other_mark = ("a comma", ",") if column.decimal == "." else ("a point", ".")
         observer.warn(
@@ -207,7 +209,7 @@ def _warn(findings: list[Finding], rules: dict[str, Rule], observer: Observer) -
             f"cells such as {quoted(example)}, and was taken as '{column.decimal}'. "
             f"If it is {other}, give --decimal '{other_mark}'."
         )
-    used = {name for f in findings if f.column.parsed for name in (f.column.name, f.column.origin)}
+    used = {name for f in decisions if f.column.parsed for name in (f.column.name, f.column.origin)}
     if idle := [n for n, rule in rules.items() if rule.weight and not rule.role and n not in used]:
         observer.warn(f"The weight of {_listed(idle)} has no effect, since it is not a feature.")
 

@@ -7,18 +7,18 @@ import numpy as np
 from msgspec.structs import replace
 
 from carclust.arrays import Floats, Ints
-from carclust.features.parse.numbers.affixes import Term, term_of, terms_of
-from carclust.features.parse.numbers.conversion import Target
+from carclust.features.parse.numbers.affixes import Affix, affix_of, terms_of
+from carclust.features.parse.numbers.conversion import TargetUnit
 from carclust.features.parse.numbers.templates import Split
 from carclust.features.parse.numbers.units import NO_UNIT, SHORT_MULTIPLIERS, converts, known_unit
-from carclust.features.parse.numbers.values import evaluate
+from carclust.features.parse.numbers.values import read_distinct
 from carclust.features.plan import Column
 
 
 def with_unit(column: Column, cells: Split, counts: Ints) -> Column:
     """Choose the unit of distinct cells, then take the range of those that need no guess."""
-    rows: Counter[Term] = Counter()
-    typed: dict[Term, str] = {}
+    rows: Counter[Affix] = Counter()
+    typed: dict[Affix, str] = {}
     for shape, count in zip(cells.shapes, np.bincount(cells.codes, counts), strict=True):
         for term in terms_of(shape)[-1:]:
             rows[term] += int(count)
@@ -26,12 +26,14 @@ def with_unit(column: Column, cells: Split, counts: Ints) -> Column:
     column = replace(column, abbreviated=_is_abbreviated(rows))
 
     def values_in(unit: str) -> Floats:
-        return evaluate(cells, counts, column.decimal, Target.of(replace(column, unit=unit))).values
+        return read_distinct(
+            cells, counts, column.decimal, TargetUnit.of(replace(column, unit=unit))
+        ).values
 
     bare = cells.where(lambda terms: terms and (terms[0].unit, terms[0].multiplier) == (NO_UNIT, 1))
     mostly_bare = 2 * counts[bare].sum() > rows.total()
     bare_values = _known(values_in("")[bare]) if mostly_bare else np.empty(0)
-    unit = column.unit or _usual_unit(rows, typed, Target.of(column))
+    unit = column.unit or _usual_unit(rows, typed, TargetUnit.of(column))
     if unit and mostly_bare and not column.unit:
         unit = _unit_beside_bare(column.name, unit, bare_values, _known(values_in(unit)[~bare]))
     values = np.concatenate([_known(values_in(unit)), bare_values])
@@ -62,7 +64,7 @@ def _known(values: Floats) -> Floats:
     return values[~np.isnan(values)]
 
 
-def _is_abbreviated(rows: Counter[Term]) -> bool:
+def _is_abbreviated(rows: Counter[Affix]) -> bool:
     """Whether counts or money are often written short, so that the m of 1.2m is a million."""
     short = sum(count for term, count in rows.items() if term.multiplier > 1)
     measured = sum(
@@ -73,16 +75,16 @@ def _is_abbreviated(rows: Counter[Term]) -> bool:
     return short > max(measured, (0.02 if short > 1 else 0.1) * rows.total())
 
 
-def _usual_unit(rows: Counter[Term], typed: dict[Term, str], target: Target) -> str:
+def _usual_unit(rows: Counter[Affix], typed: dict[Affix, str], target: TargetUnit) -> str:
     """The commonest unit of the commonest kind, as typed; with its multiplier if all have that."""
     for term, _ in rows.most_common(1):
         shared = sum(count for other, count in rows.items() if other.multiplier == term.multiplier)
         whole = typed[term].strip()
-        plainly = Term(term.unit, term.spelling, term.multiplier)
-        if term.multiplier > 1 and shared >= 0.9 * rows.total() and term_of("", whole) == plainly:
+        plainly = Affix(term.unit, term.spelling, term.multiplier)
+        if term.multiplier > 1 and shared >= 0.9 * rows.total() and affix_of("", whole) == plainly:
             return whole
     by_spelling: Counter[str] = Counter()
-    terms: dict[str, Term] = {}
+    terms: dict[str, Affix] = {}
     for term, count in rows.most_common():
         if target.expanded(term).spelling:
             by_spelling[term.spelling] += count
@@ -105,7 +107,7 @@ def _usual_unit(rows: Counter[Term], typed: dict[Term, str], target: Target) -> 
 
 def _unit_beside_bare(header: str, unit: str, bare: Floats, others: Floats) -> str:
     """For mostly bare numbers: the header's unit, or the other cells' if they are alike in size."""
-    found = (term_of("", unit) or Term()).unit
+    found = (affix_of("", unit) or Affix()).unit
     last_word = re.split(r"[_ /(\[]", header.rstrip(")] "))[-1]
     in_header = known_unit(last_word.lower())
     if in_header and (converts(found, in_header) or (found.currencies and in_header.currencies)):

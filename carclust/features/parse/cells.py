@@ -128,7 +128,7 @@ def quoted(cell: object) -> str:
     return repr(text if len(text) <= 40 else text[:39] + "…")
 
 
-def counted(count: int, noun: str) -> str:
+def pluralise(count: int, noun: str) -> str:
     """`1 cell`, `2,000 cells`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

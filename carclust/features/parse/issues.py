@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from carclust.arrays import Bools, Ints
-from carclust.features.parse.cells import counted, quoted
+from carclust.features.parse.cells import pluralise, quoted
 from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Column
 
@@ -14,7 +14,7 @@ MOST_NAMED = 5  # columns, for one kind of issue in one row
 MOST_WARNINGS = 20
 
 
-class Tally:
+class ParseWarnings:
     """Counts and a first example, for each column and kind of trouble."""
 
     def __init__(self) -> None:
@@ -52,7 +52,7 @@ class Tally:
     def warnings(self) -> list[str]:
         """One line for each, the largest counts first."""
         lines = [
-            f"{name}: {counted(count, 'cell')} {self._texts[name, kind]}."
+            f"{name}: {pluralise(count, 'cell')} {self._texts[name, kind]}."
             for (name, kind), count in self._counts.most_common()
         ]
         if len(lines) > MOST_WARNINGS:

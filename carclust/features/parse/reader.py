@@ -17,7 +17,7 @@ from carclust.features.parse.cells import (
     tidy,
 )
 from carclust.features.parse.headers import match_columns
-from carclust.features.parse.issues import Tally, row_issues
+from carclust.features.parse.issues import ParseWarnings, row_issues
 from carclust.features.parse.levels import LevelReader
 from carclust.features.parse.numbers.reader import NumberReader
 from carclust.features.parse.rows import Parsed
@@ -37,7 +37,7 @@ class RowReader:
         self._positions = {origin: positions[name] for origin, name in found.items()}
         self._columns = {column.name: column for column in plan.columns if column.parsed}
         self._levels = {c.name: LevelReader(c) for c in plan.columns if c.role == "category"}
-        self._tally = Tally()
+        self._tally = ParseWarnings()
         numbers = [column for column in self._columns.values() if column.role == "number"]
         self._number_names = pd.Index([column.name for column in numbers], dtype="str")
         self._counted = numbers + [column for column in self._columns.values() if column.bins]

@@ -15,8 +15,8 @@ from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Column, Plan
 from carclust.insight.drift.reference import (
     TAILS,
+    ColumnReference,
     Reference,
-    Usual,
     as_matrix,
     describe_reference,
     magnitudes,
@@ -106,7 +106,7 @@ class DriftMeter:
                     seen.update(dict.fromkeys(levels[np.unique(new).astype(int)[:100]]))
 
 
-def _mean_places(columns: list[Column], usual: list[Usual], values: Floats) -> Floats:
+def _mean_places(columns: list[Column], usual: list[ColumnReference], values: Floats) -> Floats:
     """Each column's `Usual.place` for these rows."""
     places = np.where(np.isnan(values), np.nan, 0)
     numeric = [i for i, column in enumerate(columns) if column.role == "number"]
@@ -120,7 +120,7 @@ def _mean_places(columns: list[Column], usual: list[Usual], values: Floats) -> F
 
 
 def _possible_groups(
-    reference: Reference, usual: list[Usual], places: Floats, blank: Bools
+    reference: Reference, usual: list[ColumnReference], places: Floats, blank: Bools
 ) -> list[int]:
     """The whole table, and the groups that resemble the rows but for their oddest column."""
     place_gaps = abs(np.array([column.place for column in usual], float).T - places)
@@ -137,7 +137,7 @@ class _Check:
     """The rules, for one column."""
 
     column: Column
-    usual: Usual
+    usual: ColumnReference
     peers: list[int]  # the groups of training rows that the batch could have come from
     values: Floats  # the filled cells
     rows: int

@@ -16,7 +16,7 @@ _WILD = 10.0  # the encoder clips numbers, so a wild one is found before it, in 
 
 
 @dataclass(frozen=True)
-class Reach:
+class OutlierBounds:
     """A ball around each segment in feature space, and an interval around each number column."""
 
     means: Floats  # [k, features]
@@ -31,7 +31,9 @@ class Reach:
         return np.asarray(outside | ((numbers < self.low) | (numbers > self.high)).any(axis=1))
 
 
-def measure_reach(plan: Plan, values: pd.DataFrame, x: Floats, labels: Ints, k: int) -> Reach:
+def fit_outlier_bounds(
+    plan: Plan, values: pd.DataFrame, x: Floats, labels: Ints, k: int
+) -> OutlierBounds:
     """Measure the fitted rows. A small segment is given at least the radius of all together."""
     means = cluster_means(x, labels, k)
     distances = np.sqrt(distance_costs(x, means)[labels, np.arange(len(x))])
@@ -39,7 +41,9 @@ def measure_reach(plan: Plan, values: pd.DataFrame, x: Floats, labels: Ints, k: 
     least = max(np.quantile(distances, _USUAL), np.sqrt(x.var(axis=0).sum()) / 4)
     low, high = pd.DataFrame(_numbers(plan, values)).quantile([0.005, 0.995]).to_numpy()
     span = np.where(high > low, high - low, np.inf)
-    return Reach(means, _BEYOND * np.maximum(edges, least), low - _WILD * span, high + _WILD * span)
+    return OutlierBounds(
+        means, _BEYOND * np.maximum(edges, least), low - _WILD * span, high + _WILD * span
+    )
 
 
 def _numbers(plan: Plan, values: pd.DataFrame) -> Floats:

@@ -24,7 +24,7 @@ TAILS = (0.0, 0.001, 0.005, 0.02)  # shares of the values left outside each pair
 Numbers = list[float | None]
 
 
-class Usual(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class ColumnReference(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One column. A list by group has the whole table, then each segment."""
 
     blank: Numbers  # by group: the share of cells with no value
@@ -45,7 +45,7 @@ class Reference(msgspec.Struct, frozen=True, kw_only=True):
     """The training rows, as far as drift checks need them."""
 
     sizes: list[int]  # by group
-    columns: dict[str, Usual]
+    columns: dict[str, ColumnReference]
 
 
 def describe_reference(plan: Plan, parsed: Parsed, labels: Ints) -> Reference:
@@ -62,7 +62,9 @@ def describe_reference(plan: Plan, parsed: Parsed, labels: Ints) -> Reference:
         if column.role == "category":
             usual[i] = _usual_levels(column, cells[:, i], groups)
     described = {
-        column.name: Usual(blank=blank[i], **usual.get(i, {"place": [None] * len(groups)}))
+        column.name: ColumnReference(
+            blank=blank[i], **usual.get(i, {"place": [None] * len(groups)})
+        )
         for i, column in enumerate(columns)
     }
     return Reference(sizes=groups.sum(axis=1).tolist(), columns=described)

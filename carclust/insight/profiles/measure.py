@@ -14,7 +14,7 @@ from carclust.insight.wording import prominence
 Value = float | str | None
 
 
-class Survey:
+class SegmentStats:
     """Typical values, explained shares and contrasts of the placed rows."""
 
     def __init__(

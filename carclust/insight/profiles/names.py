@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from carclust.arrays import Floats
-from carclust.insight.profiles.measure import Survey
+from carclust.insight.profiles.measure import SegmentStats
 from carclust.insight.profiles.traits import Marker
 from carclust.insight.wording import is_price, is_year, prominence, shorten
 
@@ -41,7 +41,7 @@ class Pick:
 class Namer:
     """Chooses and words the traits of every segment."""
 
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, survey: SegmentStats) -> None:
         self._survey = survey
         self._contrasts = contrasts = survey.contrasts
         markers = contrasts.markers

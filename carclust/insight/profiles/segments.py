@@ -8,7 +8,7 @@ import numpy as np
 from carclust.arrays import Floats, Ints
 from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Column, Plan
-from carclust.insight.profiles.measure import Survey, Value
+from carclust.insight.profiles.measure import SegmentStats, Value
 from carclust.insight.profiles.names import SYNONYMS, Namer, Pick
 from carclust.insight.stats import (
     affordable_rows,
@@ -87,7 +87,7 @@ def profile_segments(
     most = _MOST_TEXTS if any(c.role == "text" for c in columns) else _MOST_ROWS
     most = min(most, affordable_rows(len(columns)))
     rows = placed[stratified_sample(labels[placed], most)]
-    survey = Survey(plan, columns, parsed.values.take(rows), members(labels[rows], k))
+    survey = SegmentStats(plan, columns, parsed.values.take(rows), members(labels[rows], k))
     namer = Namer(survey)
     main = _main_columns(columns, survey, namer)
     sizes = np.bincount(labels[placed], minlength=k)
@@ -144,7 +144,7 @@ def _most_typical(parsed: Parsed, ranked: Ints) -> Ints:
     return near[:_TYPICAL_ROWS]
 
 
-def _trait(survey: Survey, namer: Namer, cluster: int, pick: Pick) -> Trait:
+def _trait(survey: SegmentStats, namer: Namer, cluster: int, pick: Pick) -> Trait:
     contrasts = survey.contrasts
     marker = contrasts.markers[pick.index]
     column = marker.column
@@ -163,7 +163,7 @@ def _trait(survey: Survey, namer: Namer, cluster: int, pick: Pick) -> Trait:
     return Trait(column=column.name, phrase=phrase, detail=detail, strength=strength)
 
 
-def _main_columns(columns: list[Column], survey: Survey, namer: Namer) -> list[Column]:
+def _main_columns(columns: list[Column], survey: SegmentStats, namer: Namer) -> list[Column]:
     """One price, then what the names use and the segments explain. Near-copies come last."""
     contrasts = survey.contrasts
     merit = {c.name: survey.explained[c.name] * prominence(c) for c in columns}

@@ -13,7 +13,7 @@ from carclust.arrays import Floats, Ints
 from carclust.features.plan import Column
 from carclust.insight.profiles.segments import Segment, row_titles
 from carclust.insight.profiles.traits import level_counts
-from carclust.insight.report.data import Subject
+from carclust.insight.report.data import ReportData
 from carclust.insight.stats import divide, members, quantiles, stratified_sample
 from carclust.insight.wording import is_price, is_year, shorten, show
 from carclust.methods.evidence import KEvidence
@@ -37,7 +37,7 @@ def colour(cluster: int) -> str:
     return _COLOURS[cluster % len(_COLOURS)]
 
 
-def product_map(subject: Subject) -> Figure:
+def product_map(subject: ReportData) -> Figure:
     """The rows, seen from the side that spreads the segments out most."""
     evaluation, placed = subject.evaluation, np.flatnonzero(subject.labels >= 0)
     drawn = stratified_sample(subject.labels[placed], MAP_POINTS)
@@ -70,7 +70,7 @@ def product_map(subject: Subject) -> Figure:
     return _figure(traces, 580, across, up, annotations=badges, showlegend=True, legend=legend)
 
 
-def distribution(subject: Subject, column: Column) -> Figure:
+def distribution(subject: ReportData, column: Column) -> Figure:
     """One column in each segment: boxes for a number, and shares for a category."""
     segments, placed = subject.evaluation.segments, subject.labels >= 0
     cells, labels = subject.parsed.values[column.name][placed], subject.labels[placed]
@@ -145,7 +145,7 @@ def _orient(axis: Floats, columns: list[Column], values: pd.DataFrame) -> str:
     return ", ".join(parts) + " →"
 
 
-def _hovers(subject: Subject, rows: Ints) -> list[str]:
+def _hovers(subject: ReportData, rows: Ints) -> list[str]:
     columns = subject.columns(subject.evaluation.main_columns[:4])
     segments = [_label(segment, 50) for segment in subject.evaluation.segments]
     lines = [

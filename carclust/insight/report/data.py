@@ -11,7 +11,7 @@ from carclust.nn.architecture import History
 
 
 @dataclass(frozen=True)
-class Subject:
+class ReportData:
     """An evaluation, the sample of rows behind it, and the record of the model's fit."""
 
     title: str

@@ -10,14 +10,14 @@ from plotly.offline import get_plotlyjs
 from carclust.files import replacing
 from carclust.insight.evaluation import sampling_note, score_lines, steadiness, verdict
 from carclust.insight.report import charts
-from carclust.insight.report.data import Subject
+from carclust.insight.report.data import ReportData
 from carclust.insight.wording import percent, shorten
 
 _HEAT_COLUMNS = 10
 _MOST_COLUMNS = 3000
 
 
-def write_report(subject: Subject, path: Path) -> None:
+def write_report(subject: ReportData, path: Path) -> None:
     """Write the page, with its scripts and data inside it."""
     page = _template().render(_contents(subject))
     with replacing(path) as draft:
@@ -46,7 +46,7 @@ def _template() -> jinja2.Template:
     return environment.get_template("page.html")
 
 
-def _contents(subject: Subject) -> dict[str, object]:
+def _contents(subject: ReportData) -> dict[str, object]:
     evaluation, plan = subject.evaluation, subject.plan
     main = subject.columns(evaluation.main_columns)
     heat = list(dict.fromkeys([*evaluation.main_columns, *evaluation.explained]))

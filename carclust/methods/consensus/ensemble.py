@@ -22,7 +22,7 @@ from carclust.methods.geometry import (
     kmeans_labels,
     one_hot,
     sample_rows,
-    steady,
+    single_threaded,
     without_empty_clusters,
 )
 from carclust.methods.neighbours import nearest_among
@@ -43,7 +43,7 @@ TOPIC_ROUNDS = 2
 
 def consensus_partition(x: Floats, layout: Layout, k: int, seed: int) -> Ints:
     """Label the rows of `x` from 0 to k - 1."""
-    with steady():
+    with single_threaded():
         if is_all_terms(layout):
             return _topics(x, layout, k, seed)
         ensemble = Ensemble(x, layout, seed)
@@ -56,7 +56,7 @@ def is_all_terms(layout: Layout) -> bool:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ConsensusResult:
     """What an ensemble makes of its sample at one k."""
 
     k: int
@@ -80,7 +80,7 @@ class Ensemble:
         self.rows = mixture_rows(self.x, layout, self.x)
         self.coarse = is_coarse(self.x)
 
-    def vote(self, k: int) -> Verdict:
+    def vote(self, k: int) -> ConsensusResult:
         """Group the sample's rows by the company that they keep across the voters."""
         votes = self._votes(k)
         ballots = hstack([one_hot(vote) for vote in votes], format="csr")
@@ -90,22 +90,22 @@ class Ensemble:
             # A mixture learns its own scale for each column, which would undo the user's weights.
             moved = KMeans(k, init=cluster_means(self.x, agreed, k), n_init=1).fit_predict(self.x)
             whole = np.bincount(moved, minlength=k).min() >= least_size
-            return Verdict(k, votes, agreed, None, moved if whole else agreed)
+            return ConsensusResult(k, votes, agreed, None, moved if whole else agreed)
         mixture = refined(self.rows, agreed, k, least_size)
         if not self.coarse:  # among levels and grades, a likelihood mostly rewards ties
             mixture = self._challenged(mixture, votes, k)
         labels = agreed if mixture is None else mixture.log_joint(self.rows).argmax(axis=1)
-        return Verdict(k, votes, agreed, mixture, labels)
+        return ConsensusResult(k, votes, agreed, mixture, labels)
 
-    def extend(self, verdict: Verdict, x: Floats) -> Ints:
+    def extend(self, result: ConsensusResult, x: Floats) -> Ints:
         """Label every row of the table that was sampled."""
-        if verdict.mixture is None:
-            labels = _as_nearest(x, self.sample, verdict.labels)
+        if result.mixture is None:
+            labels = _as_nearest(x, self.sample, result.labels)
         else:
             rows = mixture_rows(x, self.layout, self.x)
-            labels = verdict.mixture.log_joint(rows).argmax(axis=1)
-        cleaner = self._along_gaps(x, labels, verdict.k)
-        return without_empty_clusters(x, labels if cleaner is None else cleaner, verdict.k)
+            labels = result.mixture.log_joint(rows).argmax(axis=1)
+        cleaner = self._along_gaps(x, labels, result.k)
+        return without_empty_clusters(x, labels if cleaner is None else cleaner, result.k)
 
     def _votes(self, k: int) -> list[Ints]:
         votes = [kmeans_labels(view, k, self.seed, self.restarts) for view in self.views.values()]

@@ -6,25 +6,25 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
 
 from carclust.arrays import Ints
-from carclust.methods.consensus.ensemble import Ensemble, Verdict
+from carclust.methods.consensus.ensemble import ConsensusResult, Ensemble
 from carclust.methods.consensus.mixture import estimate, mixture_rows, unrounded
-from carclust.methods.geometry import sample_rows, steady
+from carclust.methods.geometry import sample_rows, single_threaded
 
 SILHOUETTE_ROWS = 1000
 FOLDS = 4
 
 
 @dataclass(frozen=True)
-class Trial:
+class KCandidate:
     """The consensus at one k, measured."""
 
-    verdict: Verdict
+    result: ConsensusResult
     agreement: float  # the mean adjusted Rand index between it and its voters
     silhouette: float
     gain: float  # in held-out log-likelihood a row, over one cluster
 
 
-class Judge:
+class KScorer:
     """Measures an ensemble's verdicts. It holds only the sample, so it is cheap to send."""
 
     def __init__(self, ensemble: Ensemble) -> None:
@@ -37,13 +37,13 @@ class Judge:
         self.fold = random.permutation(rows) % FOLDS
         self.one_cluster = self._held_out(np.zeros(rows, int), 1)
 
-    def trial(self, k: int) -> Trial:
+    def trial(self, k: int) -> KCandidate:
         """Vote at `k`, and measure the result."""
-        with steady():
-            verdict = self.ensemble.vote(k)
-            agreement = np.mean([adjusted_rand_score(verdict.labels, v) for v in verdict.votes])
-            gain = self._held_out(verdict.labels, k) - self.one_cluster
-            return Trial(verdict, float(agreement), self._silhouette(verdict.labels), gain)
+        with single_threaded():
+            result = self.ensemble.vote(k)
+            agreement = np.mean([adjusted_rand_score(result.labels, v) for v in result.votes])
+            gain = self._held_out(result.labels, k) - self.one_cluster
+            return KCandidate(result, float(agreement), self._silhouette(result.labels), gain)
 
     def _silhouette(self, labels: Ints) -> float:
         labels = labels[self.compared]

@@ -12,14 +12,20 @@ import numpy as np
 
 from carclust.arrays import Floats, Ints
 from carclust.errors import UsageError
-from carclust.methods.base import Assigner, Assignment, Method, State, Task
-from carclust.methods.deep.pretraining import NETWORK_OPTIONS, grown, pretrain
-from carclust.methods.deep.setup import Regimen
-from carclust.methods.fuzzy.cmeans import CMeans, Stopping, distance_costs, memberships, spread
+from carclust.methods.base import Assigner, Assignment, FitInput, FittedParams, Method
+from carclust.methods.deep.pretraining import NETWORK_OPTIONS, pad_inputs, pretrain
+from carclust.methods.deep.setup import TrainingSetup
+from carclust.methods.fuzzy.cmeans import (
+    CMeans,
+    Stopping,
+    distance_costs,
+    memberships,
+    total_variance,
+)
 from carclust.methods.geometry import cluster_means, sample_rows
 from carclust.nn.architecture import Network
 from carclust.nn.autoencoder import restored_autoencoder, weights_of
-from carclust.nn.batches import Inputs, Lesson
+from carclust.nn.batches import BatchProvider, Inputs
 from carclust.nn.inference import apply, block_rows, codes
 from carclust.nn.kernel_loss import KernelClusteringLoss
 from carclust.nn.loop import train
@@ -54,28 +60,32 @@ class AEKFC(Method):
         *("init", "gamma", "update_interval", "fuzzifier", "sigma", "weight_decay")
     }
 
-    def pretrain(self, task: Task) -> Network:
+    def pretrain(self, task: FitInput) -> Network:
         scaling = Standardising.of(task)
-        return scaling.inverse.network(pretrain(_regimen(task, scaling.rows(task.x))))
+        return scaling.inverse.network(pretrain(_setup(task, scaling.rows(task.x))))
 
-    def fit(self, task: Task, k: int, network: Network | None, start: Ints | None = None) -> State:
+    def fit(
+        self, task: FitInput, k: int, network: Network | None, start: Ints | None = None
+    ) -> FittedParams:
         network = network or self.pretrain(task)
         if network.architecture.kind != "dense":
             raise UsageError("ae-kfc needs a dense network. Run pretrain --method ae-kfc first.")
-        start = _regimen(task, task.x).start(k, codes(network, task.x, task.compute), start)
+        start = _setup(task, task.x).start(k, codes(network, task.x, task.compute), start)
         return _trained(task, network, PAPER.following(task.settings), start, k)
 
-    def refit(self, task: Task, previous: State, centres_only: bool = False) -> State:
+    def refit(
+        self, task: FitInput, previous: FittedParams, centres_only: bool = False
+    ) -> FittedParams:
         assert previous.network is not None
-        network = grown(previous.network, task.x.shape[1])
+        network = pad_inputs(previous.network, task.x.shape[1])
         model = CMeans.restore(previous.constants).following(task.settings)
         code = codes(network, task.x, task.compute)
         centres = model.settle([code], previous.clusters["centres"], Stopping())
         if centres_only:
-            return State({"centres": centres}, model.export(), network)
+            return FittedParams({"centres": centres}, model.export(), network)
         return _trained(task, network, model, model.assign(code, centres).labels, previous.k)
 
-    def assigner(self, state: State, compute: Compute) -> Assigner:
+    def assigner(self, state: FittedParams, compute: Compute) -> Assigner:
         assert state.network is not None
         model, block = CMeans.restore(state.constants), block_rows(state.network.architecture)
         with session(compute):
@@ -96,14 +106,14 @@ class Standardising:
     factor: Floats
 
     @classmethod
-    def of(cls, task: Task) -> "Standardising":
+    def of(cls, task: FitInput) -> "Standardising":
         """Centre the rows, even out the numbers' deviations, and make the total variance 1."""
         x, numbers = task.x, np.array(task.layout.kinds) == "number"
         factor = np.ones(x.shape[1], np.float32)
         if numbers.any():
             deviations = np.maximum((x.std(axis=0) / task.layout.weights)[numbers], NARROWEST)
             factor[numbers] = np.median(deviations) / deviations
-        return cls(x.mean(axis=0), factor / spread(x * factor) ** 0.5)
+        return cls(x.mean(axis=0), factor / total_variance(x * factor) ** 0.5)
 
     @property
     def inverse(self) -> "Standardising":
@@ -125,35 +135,35 @@ class Standardising:
         return replace(network, weights=old | new)
 
 
-class Alternation(Lesson):
+class Alternation(BatchProvider):
     """Feeds u^m and the centres: the starting partition's at first, then kernel c-means's."""
 
     def __init__(
-        self, regimen: Regimen, embed: Callable[[], Floats], model: CMeans, start: Ints, k: int
+        self, setup: TrainingSetup, embed: Callable[[], Floats], model: CMeans, start: Ints, k: int
     ) -> None:
         super().__init__(len(start))
-        self.regimen, self.embed, self.model = regimen, embed, model
-        self.memory["pull"] = np.eye(k, dtype=np.float32)[start]
-        self.memory["centres"] = cluster_means(embed(), start, k)
+        self.setup, self.embed, self.model = setup, embed, model
+        self.state["pull"] = np.eye(k, dtype=np.float32)[start]
+        self.state["centres"] = cluster_means(embed(), start, k)
 
-    def proceed(self, step: int) -> bool:
-        if step and step % self.regimen.settings.update_interval == 0:
+    def before_step(self, step: int) -> bool:
+        if step and step % self.setup.settings.update_interval == 0:
             code, fuzzifier = self.embed(), self.model.fuzzifier
-            centres = self.model.settle([code], self.memory["centres"], BETWEEN_STEPS)
+            centres = self.model.settle([code], self.state["centres"], BETWEEN_STEPS)
             membership = memberships(self.model.costs(distance_costs(code, centres)), fuzzifier)
-            self.memory |= {"pull": membership.T**fuzzifier, "centres": centres}
+            self.state |= {"pull": membership.T**fuzzifier, "centres": centres}
         return True
 
     def inputs(self, rows: Ints, random: np.random.Generator) -> Inputs:
-        by_row = self.regimen.task.x[rows], self.memory["pull"][rows]
-        return Inputs(by_row, (self.memory["centres"],))
+        by_row = self.setup.task.x[rows], self.state["pull"][rows]
+        return Inputs(by_row, (self.state["centres"],))
 
 
-def _regimen(task: Task, x: Floats) -> Regimen:
-    return Regimen(replace(task, x=x), DEFAULTS | {"code_size": min(x.shape[1], 10)})
+def _setup(task: FitInput, x: Floats) -> TrainingSetup:
+    return TrainingSetup(replace(task, x=x), DEFAULTS | {"code_size": min(x.shape[1], 10)})
 
 
-def _trained(task: Task, network: Network, model: CMeans, start: Ints, k: int) -> State:
+def _trained(task: FitInput, network: Network, model: CMeans, start: Ints, k: int) -> FittedParams:
     """Train on a sample, and finish with kernel c-means on the final codes of every row."""
     assert model.sigma is not None
     scaling, rows = (
@@ -161,16 +171,16 @@ def _trained(task: Task, network: Network, model: CMeans, start: Ints, k: int) -
         sample_rows(len(task.x), TRAINING_ROWS, task.compute.seed),
     )
     x = scaling.rows(task.x[rows])
-    regimen, lambda2 = _regimen(task, x), task.settings.weight_decay
+    setup, lambda2 = _setup(task, x), task.settings.weight_decay
     decay = DECAY if lambda2 is None else lambda2 / len(task.x)
-    schedule = regimen.training_schedule()
+    schedule = setup.training_schedule()
     with session(task.compute, network.architecture):
         autoencoder = restored_autoencoder(scaling.network(network))
         embed = partial(apply, autoencoder.encoder, x, block_rows(network.architecture))
-        lesson = Alternation(regimen, embed, model, start[rows], k)
+        provider = Alternation(setup, embed, model, start[rows], k)
         history = train(
-            KernelClusteringLoss(autoencoder, model.sigma, regimen.settings.gamma, decay),
-            lesson,
+            KernelClusteringLoss(autoencoder, model.sigma, setup.settings.gamma, decay),
+            provider,
             replace(schedule, cooldown=schedule.steps // 4),
             task.compute,
             task.observer,
@@ -178,5 +188,5 @@ def _trained(task: Task, network: Network, model: CMeans, start: Ints, k: int) -
         )
         network = scaling.inverse.network(Network(network.architecture, weights_of(autoencoder)))
     code = codes(network, task.x, task.compute)
-    centres = model.settle([code], lesson.memory["centres"], Stopping())
-    return State({"centres": centres}, model.export(), network, history)
+    centres = model.settle([code], provider.state["centres"], Stopping())
+    return FittedParams({"centres": centres}, model.export(), network, history)

@@ -5,11 +5,11 @@ from typing import ClassVar
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.methods.base import Assigner, Assignment, Method, State, Task
-from carclust.methods.deep.pretraining import NETWORK_OPTIONS, grown, magnified, pretrain
+from carclust.methods.base import Assigner, Assignment, FitInput, FittedParams, Method
+from carclust.methods.deep.pretraining import NETWORK_OPTIONS, pad_inputs, pretrain, scale_code
 from carclust.methods.deep.self_training import self_train
-from carclust.methods.deep.setup import Regimen, regimen_for
-from carclust.methods.deep.tracking import followed
+from carclust.methods.deep.setup import TrainingSetup, setup_for
+from carclust.methods.deep.tracking import track_clusters
 from carclust.methods.geometry import cluster_means, widened
 from carclust.nn.architecture import Network
 from carclust.nn.autoencoder import restored_autoencoder, weights_of
@@ -31,28 +31,32 @@ class DEC(Method):
     }
     rebuilds: ClassVar[bool] = False
 
-    def pretrain(self, task: Task) -> Network:
-        return pretrain(regimen_for(task))
+    def pretrain(self, task: FitInput) -> Network:
+        return pretrain(setup_for(task))
 
-    def fit(self, task: Task, k: int, network: Network | None, start: Ints | None = None) -> State:
-        regimen, network = regimen_for(task), network or self.pretrain(task)
+    def fit(
+        self, task: FitInput, k: int, network: Network | None, start: Ints | None = None
+    ) -> FittedParams:
+        setup, network = setup_for(task), network or self.pretrain(task)
         code = codes(network, task.x, task.compute)
-        start = regimen.start(k, code, start)
-        if regimen.settings.anchor_steps and network.architecture.kind == "dense":
+        start = setup.start(k, code, start)
+        if setup.settings.anchor_steps and network.architecture.kind == "dense":
             factor = CODE_RADIUS / max(float(np.sqrt(code.var(axis=0).sum())), 1e-2)
-            network, code = magnified(network, factor), code * factor
-        return self._train(regimen, network, cluster_means(code, start, k), start)
+            network, code = scale_code(network, factor), code * factor
+        return self._train(setup, network, cluster_means(code, start, k), start)
 
-    def refit(self, task: Task, previous: State, centres_only: bool = False) -> State:
+    def refit(
+        self, task: FitInput, previous: FittedParams, centres_only: bool = False
+    ) -> FittedParams:
         assert previous.network is not None
-        network = grown(previous.network, task.x.shape[1])
-        before = State(previous.clusters, previous.constants, network)
+        network = pad_inputs(previous.network, task.x.shape[1])
+        before = FittedParams(previous.clusters, previous.constants, network)
         means = widened(previous.clusters["means"], task.x.shape[1])
-        start = followed(self.assigner(before, task.compute), task.x, means)
+        start = track_clusters(self.assigner(before, task.compute), task.x, means)
         centres = previous.clusters["centres"]
-        return self._train(regimen_for(task), network, centres, start, centres_only)
+        return self._train(setup_for(task), network, centres, start, centres_only)
 
-    def assigner(self, state: State, compute: Compute) -> Assigner:
+    def assigner(self, state: FittedParams, compute: Compute) -> Assigner:
         assert state.network is not None
         block = block_rows(state.network.architecture)
         with session(compute):
@@ -68,25 +72,25 @@ class DEC(Method):
 
     def _train(
         self,
-        regimen: Regimen,
+        setup: TrainingSetup,
         network: Network,
         centres: Floats,
         start: Ints,
         centres_only: bool = False,
-    ) -> State:
-        task = regimen.task
+    ) -> FittedParams:
+        task = setup.task
         with session(task.compute, network.architecture):
             autoencoder = restored_autoencoder(network)
             clustering = ClusteringLayer(centres, task.settings.alpha)
-            history = self_train(
-                regimen, autoencoder, clustering, start, self.rebuilds, centres_only
-            )
+            history = self_train(setup, autoencoder, clustering, start, self.rebuilds, centres_only)
             trained = Network(network.architecture, weights_of(autoencoder))
             clusters = weights_of(clustering)
         constants = {"alpha": np.array(task.settings.alpha)}
-        labels = self.assigner(State(clusters, constants, trained), task.compute)(task.x).labels
+        labels = self.assigner(FittedParams(clusters, constants, trained), task.compute)(
+            task.x
+        ).labels
         clusters["means"] = cluster_means(task.x, labels, len(centres))  # what `refit` follows
-        return State(clusters, constants, trained, history)
+        return FittedParams(clusters, constants, trained, history)
 
 
 class IDEC(DEC):

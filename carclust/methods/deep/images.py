@@ -11,8 +11,8 @@ from carclust.arrays import Floats, Ints
 from carclust.errors import UsageError
 from carclust.features.layout import Layout
 from carclust.methods.deep.image_edges import edge_components
-from carclust.methods.deep.setup import NEIGHBOURS, Regimen
-from carclust.methods.geometry import sample_rows, steady
+from carclust.methods.deep.setup import NEIGHBOURS, TrainingSetup
+from carclust.methods.geometry import sample_rows, single_threaded
 from carclust.methods.neighbours import nearest_among
 from carclust.nn.batches import Schedule
 from carclust.nn.conv.augment import perturbed
@@ -24,7 +24,7 @@ LEAST_GRAPH_CLUSTER = 200  # rows: with fewer, the usual vote does better than t
 VOTING_ROUNDS = 5
 
 
-class ImageRegimen(Regimen):
+class ImageSetup(TrainingSetup):
     """Images are corrupted by moving them, and are neighbours when their edges run alike."""
 
     def defaults(self) -> dict[str, Any]:
@@ -62,7 +62,7 @@ class ImageRegimen(Regimen):
         """[rows, count]: the images whose edges are most like each one's."""
         return self._neighbours
 
-    def steadied(self, q: Floats) -> Floats:
+    def smooth_assignments(self, q: Floats) -> Floats:
         """Give an image's neighbours two thirds of the say: alone, it confirms its own errors."""
         count = max(len(q) // (4 * q.shape[1]), 1)  # well under a cluster's size
         nearest = self._neighbours[:, :count].T
@@ -83,7 +83,7 @@ class ImageRegimen(Regimen):
 
         edges, seed = self._edges, self.task.compute.seed
         sample = sample_rows(len(edges), GRAPH_ROWS, seed)
-        with steady():
+        with single_threaded():
             labels = Graph(edges[sample], GRAPH_PIECES, seed).partition(k)
             if labels is not None:
                 labels = self._voted(labels[nearest_among(edges, edges[sample], 1)[:, 0]], k)
@@ -94,7 +94,7 @@ class ImageRegimen(Regimen):
     def _voted(self, labels: Ints, k: int) -> Ints:
         shares: Floats = np.eye(k, dtype=np.float32)[labels]
         for _ in range(VOTING_ROUNDS):
-            shares = self.steadied(shares)
+            shares = self.smooth_assignments(shares)
         return shares.argmax(axis=1)
 
     def _schedule(self, phase: str, prefix: str) -> Schedule:
@@ -130,7 +130,7 @@ class ImageRegimen(Regimen):
 
     @cached_property
     def _edges(self) -> Floats:
-        with steady():
+        with single_threaded():
             return edge_components(self.task.x.reshape(-1, *self._shape), self.task.compute.seed)
 
     @cached_property
@@ -140,5 +140,5 @@ class ImageRegimen(Regimen):
 
         count = min(NEIGHBOURS, len(self._edges) - 1)
         search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(self._edges)
-        with steady():
+        with single_threaded():
             return search.kneighbors(return_distance=False)

@@ -6,11 +6,11 @@ import numpy as np
 
 from carclust.arrays import Ints
 from carclust.errors import UsageError
-from carclust.methods.deep.setup import Regimen
+from carclust.methods.deep.setup import TrainingSetup
 from carclust.methods.geometry import widened
 from carclust.nn.architecture import History, Network
 from carclust.nn.autoencoder import Autoencoder, new_autoencoder, weights_of
-from carclust.nn.batches import Inputs, Lesson
+from carclust.nn.batches import BatchProvider, Inputs
 from carclust.nn.inference import apply, block_rows
 from carclust.nn.loop import train
 from carclust.nn.losses import AutoencoderLoss, PretrainingLoss
@@ -28,22 +28,22 @@ NETWORK_OPTIONS = frozenset(
 )
 
 
-class Denoising(Lesson):
+class Denoising(BatchProvider):
     """Feeds an AutoencoderLoss: corrupted rows and, if it weighs them, one neighbour of each."""
 
-    def __init__(self, regimen: Regimen, neighbours: bool) -> None:
-        super().__init__(len(regimen.task.x))
-        self.regimen = regimen
+    def __init__(self, setup: TrainingSetup, neighbours: bool) -> None:
+        super().__init__(len(setup.task.x))
+        self.setup = setup
         self.wants_neighbours = neighbours
 
-    def proceed(self, step: int) -> bool:
+    def before_step(self, step: int) -> bool:
         if self.wants_neighbours and step == 0:
-            self.memory["neighbours"] = self.regimen.neighbours()
+            self.state["neighbours"] = self.setup.neighbours()
         return True
 
     def inputs(self, rows: Ints, random: np.random.Generator) -> Inputs:
-        x = self.regimen.task.x
-        pair = self.regimen.corrupted(x[rows], random)
+        x = self.setup.task.x
+        pair = self.setup.corrupted(x[rows], random)
         if not self.wants_neighbours:
             return Inputs(pair)
         if len(rows) > MAX_NEIGHBOUR_BATCH:
@@ -51,30 +51,30 @@ class Denoising(Lesson):
                 f"A batch of {len(rows):,} rows is too large for the neighbour loss. "
                 f"Use at most {MAX_NEIGHBOUR_BATCH:,}, or --neighbour-weight 0."
             )
-        neighbours = self.memory["neighbours"]
+        neighbours = self.state["neighbours"]
         chosen = neighbours[rows, random.integers(neighbours.shape[1], size=len(rows))]
-        partners, _ = self.regimen.corrupted(x[chosen], random)
+        partners, _ = self.setup.corrupted(x[chosen], random)
         return Inputs((*pair, np.arange(len(rows), dtype=np.int32)), (partners,))
 
 
-def pretrain(regimen: Regimen) -> Network:
+def pretrain(setup: TrainingSetup) -> Network:
     """Train a new autoencoder on the regimen's rows."""
-    task, settings = regimen.task, regimen.settings
-    with session(task.compute, regimen.architecture):
-        autoencoder = new_autoencoder(regimen.architecture, task.compute.seed)
-        history = _layer_by_layer(autoencoder, regimen) if settings.layerwise else {}
+    task, settings = setup.task, setup.settings
+    with session(task.compute, setup.architecture):
+        autoencoder = new_autoencoder(setup.architecture, task.compute.seed)
+        history = _layer_by_layer(autoencoder, setup) if settings.layerwise else {}
         history |= train(
             PretrainingLoss(AutoencoderLoss(autoencoder, 1, settings.neighbour_weight)),
-            Denoising(regimen, settings.neighbour_weight > 0),
-            regimen.pretraining_schedule(),
+            Denoising(setup, settings.neighbour_weight > 0),
+            setup.pretraining_schedule(),
             task.compute,
             task.observer,
             task.snapshots,
         )
-        return Network(regimen.architecture, weights_of(autoencoder), history)
+        return Network(setup.architecture, weights_of(autoencoder), history)
 
 
-def grown(network: Network, inputs: int) -> Network:
+def pad_inputs(network: Network, inputs: int) -> Network:
     """The same function over `inputs` features: the appended ones start with no effect."""
     architecture, weights = network.architecture, dict(network.weights)
     if inputs == architecture.inputs:
@@ -86,7 +86,7 @@ def grown(network: Network, inputs: int) -> Network:
     return replace(network, architecture=architecture.with_inputs(inputs), weights=weights)
 
 
-def magnified(network: Network, factor: float) -> Network:
+def scale_code(network: Network, factor: float) -> Network:
     """The same dense autoencoder, with a code `factor` times as large."""
     weights, code_layer = dict(network.weights), f"encoder.{len(network.architecture.layers)}"
     for name in (f"{code_layer}.weight", f"{code_layer}.bias"):
@@ -95,20 +95,20 @@ def magnified(network: Network, factor: float) -> Network:
     return replace(network, weights=weights)
 
 
-def _layer_by_layer(autoencoder: Autoencoder, regimen: Regimen) -> History:
+def _layer_by_layer(autoencoder: Autoencoder, setup: TrainingSetup) -> History:
     """From the outside in, teach each layer and its mirror to rebuild that layer's input."""
-    if regimen.architecture.kind != "dense":
+    if setup.architecture.kind != "dense":
         raise UsageError("--layerwise applies only to --network dense.")
-    task, history = replace(regimen.task, settings=regimen.settings), History()
+    task, history = replace(setup.task, settings=setup.settings), History()
     mirrors = zip(autoencoder.encoder, list(autoencoder.decoder)[::-1], strict=True)
     for depth, (layer, mirror) in enumerate(mirrors, 1):
         history |= train(
             PretrainingLoss(AutoencoderLoss(Autoencoder([layer], [mirror]), 1, 0)),
-            Denoising(Regimen(task), neighbours=False),
-            replace(regimen.pretraining_schedule(), phase=f"layer {depth}"),
+            Denoising(TrainingSetup(task), neighbours=False),
+            replace(setup.pretraining_schedule(), phase=f"layer {depth}"),
             task.compute,
             task.observer,
             task.snapshots,
         )
-        task = replace(task, x=apply(layer, task.x, block_rows(regimen.architecture)))
+        task = replace(task, x=apply(layer, task.x, block_rows(setup.architecture)))
     return history

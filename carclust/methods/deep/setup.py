@@ -10,8 +10,8 @@ import numpy as np
 
 from carclust.arrays import Floats, Ints
 from carclust.errors import UsageError
-from carclust.methods.base import Task
-from carclust.methods.geometry import kmeans_labels, steady
+from carclust.methods.base import FitInput
+from carclust.methods.geometry import kmeans_labels, single_threaded
 from carclust.methods.neighbours import nearest_neighbours
 from carclust.nn.architecture import Architecture
 from carclust.nn.batches import Schedule
@@ -20,10 +20,10 @@ NEIGHBOURS = 10
 NOISE_ROWS = 2048
 
 
-class Regimen:
+class TrainingSetup:
     """How a network is trained on a table. `settings` has every default filled in."""
 
-    def __init__(self, task: Task, overrides: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, task: FitInput, overrides: Mapping[str, Any] | None = None) -> None:
         """`overrides` are a method's own defaults. The user's settings win over them."""
         self.task = task
         defaults = {**self.defaults(), **(overrides or {})}
@@ -64,7 +64,7 @@ class Regimen:
         """[rows, count]: each row's neighbours."""
         return nearest_neighbours(self.task.x, NEIGHBOURS, self.task.compute.seed)
 
-    def steadied(self, q: Floats) -> Floats:
+    def smooth_assignments(self, q: Floats) -> Floats:
         """The assignments that self-training sharpens into its target."""
         return q
 
@@ -78,7 +78,7 @@ class Regimen:
         """The partition that self-training starts from."""
         if self.settings.init == "consensus":
             return self.consensus(k) if consensus is None else consensus
-        with steady():
+        with single_threaded():
             if self.settings.init == "kmeans":
                 return kmeans_labels(code, k, self.task.compute.seed, restarts=20)
             from sklearn.mixture import GaussianMixture
@@ -130,10 +130,10 @@ class Regimen:
         return random.standard_normal((NOISE_ROWS, x.shape[1]), np.float32) * spread
 
 
-def regimen_for(task: Task, overrides: Mapping[str, Any] | None = None) -> Regimen:
+def setup_for(task: FitInput, overrides: Mapping[str, Any] | None = None) -> TrainingSetup:
     """The regimen of the task's network."""
     if task.settings.network == "dense":
-        return Regimen(task, overrides)
-    from carclust.methods.deep.images import ImageRegimen
+        return TrainingSetup(task, overrides)
+    from carclust.methods.deep.images import ImageSetup
 
-    return ImageRegimen(task, overrides)
+    return ImageSetup(task, overrides)

@@ -10,7 +10,7 @@ ROUNDS = 6
 STANDARD_ERRORS = 4.0  # a mean that moved less than this may only have been resampled
 
 
-def followed(assign: Assigner, x: Floats, old_means: Floats) -> Ints:
+def track_clusters(assign: Assigner, x: Floats, old_means: Floats) -> Ints:
     """Label `x` as the old model would, after undoing each segment's own shift.
 
     A segment's shift is how far the mean of its rows now lies from its old mean, in the features

@@ -11,7 +11,7 @@ from functools import reduce
 import numpy as np
 
 from carclust.arrays import Arrays, Floats
-from carclust.methods.base import Assignment, Task
+from carclust.methods.base import Assignment, FitInput
 from carclust.observer import Observer
 from carclust.settings import Training
 
@@ -79,7 +79,7 @@ def weighted_means(sums: Floats, mass: Floats, otherwise: Floats) -> Floats:
     return np.divide(sums, mass[:, None], out=otherwise.copy(), where=mass[:, None] > 0)
 
 
-def spread(x: Floats) -> float:
+def total_variance(x: Floats) -> float:
     """The rows' mean squared distance from their mean, or 1 if they are all the same."""
     return float(x.var(axis=0, dtype=np.float64).sum()) or 1.0
 
@@ -89,7 +89,7 @@ def chunks(parts: Iterable[Floats], size: int) -> Iterator[Floats]:
     return (part[start : start + size] for part in parts for start in range(0, len(part), size))
 
 
-def counted(batches: Iterable[Floats], observer: Observer) -> Iterator[Floats]:
+def with_progress(batches: Iterable[Floats], observer: Observer) -> Iterator[Floats]:
     """The same batches, with the count of their rows reported as progress."""
     rows = 0
     for batch in batches:
@@ -108,7 +108,7 @@ class Stopping:
     observer: Observer = field(default_factory=Observer)
 
     @classmethod
-    def of(cls, task: Task, tolerance: float = tolerance) -> "Stopping":
+    def of(cls, task: FitInput, tolerance: float = tolerance) -> "Stopping":
         """The user's limits, with progress sent to the task's observer."""
         settings = task.settings
         tolerance = tolerance if settings.tolerance is None else settings.tolerance
@@ -173,7 +173,7 @@ class CMeans:
     def settle(self, parts: Sequence[Floats], centres: Floats, stopping: Stopping) -> Floats:
         """Step until the centres rest. `parts` together hold the rows."""
         stride = sum(map(len, parts)) // 10_000 + 1
-        scale = spread(np.concatenate([part[::stride] for part in parts]))
+        scale = total_variance(np.concatenate([part[::stride] for part in parts]))
         for step in range(1, stopping.steps + 1):
             before, centres = centres, self.step(parts, centres)
             if stopping.reached(step, np.square(centres - before).sum(axis=1).max() / scale):

@@ -5,9 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.methods.base import Assigner, Method, State, Task
-from carclust.methods.fuzzy.cmeans import CMeans, Stopping, counted, spread
-from carclust.methods.geometry import cluster_means, kmeans_labels, sample_rows, steady, widened
+from carclust.methods.base import Assigner, FitInput, FittedParams, Method
+from carclust.methods.fuzzy.cmeans import CMeans, Stopping, total_variance, with_progress
+from carclust.methods.geometry import (
+    cluster_means,
+    kmeans_labels,
+    sample_rows,
+    single_threaded,
+    widened,
+)
 from carclust.nn.architecture import Network
 from carclust.settings import Compute
 
@@ -25,19 +31,23 @@ class FCM(Method):
         """The default width of the kernel: plain c-means has none."""
         return None
 
-    def fit(self, task: Task, k: int, network: Network | None, start: Ints | None = None) -> State:
+    def fit(
+        self, task: FitInput, k: int, network: Network | None, start: Ints | None = None
+    ) -> FittedParams:
         rows = sample_rows(len(task.x), START_ROWS, task.compute.seed)
         x = task.x[rows]
-        with steady():
+        with single_threaded():
             labels = kmeans_labels(x, k, task.compute.seed) if start is None else start[rows]
         centres = cluster_means(x, labels, k)
         return _settled(task, CMeans.suited(task.settings, x, centres, self.sigma(x)), centres)
 
-    def refit(self, task: Task, previous: State, centres_only: bool = False) -> State:
+    def refit(
+        self, task: FitInput, previous: FittedParams, centres_only: bool = False
+    ) -> FittedParams:
         model = CMeans.restore(previous.constants).following(task.settings)
         return _settled(task, model, widened(previous.clusters["centres"], task.x.shape[1]))
 
-    def assigner(self, state: State, compute: Compute) -> Assigner:
+    def assigner(self, state: FittedParams, compute: Compute) -> Assigner:
         model, centres = CMeans.restore(state.constants), state.clusters["centres"]
         return lambda x: model.assign(x, centres)
 
@@ -49,16 +59,16 @@ class KernelFCM(FCM):
 
     def sigma(self, x: Floats) -> float:
         """The rows' root mean squared distance from their mean."""
-        return spread(x) ** 0.5
+        return total_variance(x) ** 0.5
 
 
-def _settled(task: Task, model: CMeans, centres: Floats) -> State:
+def _settled(task: FitInput, model: CMeans, centres: Floats) -> FittedParams:
     stopping = Stopping.of(task)
     centres = model.settle([task.x], centres, stopping)
     if task.blocks is not None:
-        held = _held(counted(task.blocks(), task.observer), task.compute.seed)
+        held = _held(with_progress(task.blocks(), task.observer), task.compute.seed)
         centres = model.settle(held, centres, stopping)
-    return State({"centres": centres}, model.export())
+    return FittedParams({"centres": centres}, model.export())
 
 
 def _held(batches: Iterator[Floats], seed: int) -> list[Floats]:

@@ -5,16 +5,16 @@ from functools import reduce
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.methods.base import Assigner, Assignment, Method, State, Task
+from carclust.methods.base import Assigner, Assignment, FitInput, FittedParams, Method
 from carclust.methods.fuzzy.cmeans import (
     Stopping,
-    counted,
     distance_costs,
     firm_fuzzifier,
     memberships,
     power,
+    with_progress,
 )
-from carclust.methods.geometry import sample_rows, steady, widened
+from carclust.methods.geometry import sample_rows, single_threaded, widened
 from carclust.methods.multiview.admm import Objective, Solution, view_weights
 from carclust.methods.multiview.blocks import Blocks, regrouped
 from carclust.methods.multiview.canopy import Canopies
@@ -43,15 +43,19 @@ class MultiviewFCM(Method):
     extra_columns = ("neutrality", "refusal")
     passes_over_rows = True
 
-    def fit(self, task: Task, k: int, network: Network | None, start: Ints | None = None) -> State:
-        with steady():
+    def fit(
+        self, task: FitInput, k: int, network: Network | None, start: Ints | None = None
+    ) -> FittedParams:
+        with single_threaded():
             return _fitted(task, k, None)
 
-    def refit(self, task: Task, previous: State, centres_only: bool = False) -> State:
-        with steady():
+    def refit(
+        self, task: FitInput, previous: FittedParams, centres_only: bool = False
+    ) -> FittedParams:
+        with single_threaded():
             return _fitted(task, previous.k, previous)
 
-    def assigner(self, state: State, compute: Compute) -> Assigner:
+    def assigner(self, state: FittedParams, compute: Compute) -> Assigner:
         stretch, fuzzifier = state.constants["stretch"], state.constants["fuzzifier"].item()
         centres = state.clusters["centres"]
 
@@ -66,14 +70,14 @@ class MultiviewFCM(Method):
         return assign
 
 
-def _fitted(task: Task, k: int, previous: State | None) -> State:
+def _fitted(task: FitInput, k: int, previous: FittedParams | None) -> FittedParams:
     pilot = task.x[sample_rows(len(task.x), PILOT_ROWS, task.compute.seed)]
     blocks, solution = _started(task, pilot, k, previous)
     stopping = Stopping.of(task, TOLERANCE)
     solution, shares = blocks.objective.cluster(blocks.prepared(pilot), solution, None, stopping)
     size = task.settings.block_size or BLOCK_ROWS
     if task.blocks or len(task.x) > min(size, len(pilot)):
-        batches = counted(task.blocks() if task.blocks else [task.x], task.observer)
+        batches = with_progress(task.blocks() if task.blocks else [task.x], task.observer)
         solution = blocks.passed(regrouped(batches, size), solution, pilot, shares)
     named = zip(dict.fromkeys(task.layout.views), solution.weights, strict=True)
     task.observer.note(f"View weights: {', '.join(f'{name} {w:.2f}' for name, w in named)}.")
@@ -83,10 +87,12 @@ def _fitted(task: Task, k: int, previous: State | None) -> State:
         "stretch": stretch,
         "view_weights": solution.weights,
     }
-    return State({"centres": blocks.views.joined(solution.centres) * stretch}, constants)
+    return FittedParams({"centres": blocks.views.joined(solution.centres) * stretch}, constants)
 
 
-def _started(task: Task, pilot: Floats, k: int, previous: State | None) -> tuple[Blocks, Solution]:
+def _started(
+    task: FitInput, pilot: Floats, k: int, previous: FittedParams | None
+) -> tuple[Blocks, Solution]:
     """Weigh each view by itself first, so that noise shapes neither canopies nor neighbours."""
     settings, seed = task.settings, task.compute.seed
     random, entropy = np.random.default_rng(seed), settings.view_entropy or ENTROPY

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.methods.fuzzy.cmeans import distance_costs, spread
+from carclust.methods.fuzzy.cmeans import distance_costs, total_variance
 from carclust.methods.geometry import cluster_means, kmeans_labels
 
 
@@ -21,7 +21,7 @@ class Views:
         """Number the views in order of appearance. `names` has one entry a feature."""
         numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
         of_feature = np.array([numbers[name] for name in names])
-        scales = [spread(x[:, of_feature == view]) ** -0.5 for view in numbers.values()]
+        scales = [total_variance(x[:, of_feature == view]) ** -0.5 for view in numbers.values()]
         return cls(of_feature, np.array(scales, np.float32))
 
     def split(self, x: Floats) -> list[Floats]:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from carclust.arrays import Ints
-from carclust.methods.base import Task
+from carclust.methods.base import FitInput
 from carclust.methods.evidence import KEvidence, KScore
-from carclust.methods.geometry import distinct_rows, steady
+from carclust.methods.geometry import distinct_rows, single_threaded
 from carclust.nn.architecture import Network
 
 if TYPE_CHECKING:
-    from carclust.methods.consensus.scoring import Trial
+    from carclust.methods.consensus.scoring import KCandidate
 
 DEFAULT_KS = range(2, 11)
 CLEAR = 0.5  # a silhouette above this is no better: it rises when two clear neighbours are merged
@@ -28,7 +28,7 @@ class KChoice:
     evidence: KEvidence
 
 
-def choose_k(task: Task, ks: range | None, network: Network | None) -> KChoice:
+def choose_k(task: FitInput, ks: range | None, network: Network | None) -> KChoice:
     """Score each of `ks`, or of the default range, and take the best.
 
     The scores come from the consensus, so no network is trained for them. `network` only tells
@@ -37,29 +37,29 @@ def choose_k(task: Task, ks: range | None, network: Network | None) -> KChoice:
     from joblib import Parallel, delayed
 
     from carclust.methods.consensus.ensemble import Ensemble, is_all_terms
-    from carclust.methods.consensus.scoring import Judge
+    from carclust.methods.consensus.scoring import KScorer
 
     ks = ks or DEFAULT_KS
-    with steady():
+    with single_threaded():
         ensemble = Ensemble(task.x, task.layout, task.compute.seed)
-        judge = Judge(ensemble)
+        scorer = KScorer(ensemble)
     most = min(len(distinct_rows(ensemble.x)[0]), max(len(ensemble.x) // 2, ks[0]))
     candidates = range(ks[0], min(ks[-1], most) + 1)
     if not candidates:
         return KChoice(ks[0], None, KEvidence(chosen=ks[0], structured=True, rows=[]))
     trials = []
-    for trial in Parallel(return_as="generator")(delayed(judge.trial)(k) for k in candidates):
+    for trial in Parallel(return_as="generator")(delayed(scorer.trial)(k) for k in candidates):
         trials.append(trial)
         task.observer.progress("choosing k", len(trials), len(candidates))
     evidence = _weighed(trials)
     start = None
     if network is not None and not is_all_terms(task.layout):
-        with steady():
-            start = ensemble.extend(trials[candidates.index(evidence.chosen)].verdict, task.x)
+        with single_threaded():
+            start = ensemble.extend(trials[candidates.index(evidence.chosen)].result, task.x)
     return KChoice(evidence.chosen, start, evidence)
 
 
-def _weighed(trials: list["Trial"]) -> KEvidence:
+def _weighed(trials: list["KCandidate"]) -> KEvidence:
     best_gain = max(trial.gain for trial in trials)
     structured = best_gain > STRUCTURED
     rows = []
@@ -68,7 +68,7 @@ def _weighed(trials: list["Trial"]) -> KEvidence:
         parts = np.clip([trial.agreement, trial.silhouette / CLEAR, fit], 0, 1)
         agreement, separation, fit = parts.tolist()
         score = float(np.cbrt(parts.prod()))
-        k = trial.verdict.k
+        k = trial.result.k
         rows.append(KScore(k=k, score=score, agreement=agreement, separation=separation, fit=fit))
     return KEvidence(
         chosen=max(rows, key=lambda row: row.score).k, structured=structured, rows=rows

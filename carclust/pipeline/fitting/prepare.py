@@ -17,8 +17,8 @@ from carclust.features.plan import Plan
 from carclust.features.recipe.resolve import Recipe, load_recipe, resolve_recipe
 from carclust.observer import Observer
 from carclust.pipeline.labelling.batches import RowSource
-from carclust.pipeline.model import Material
-from carclust.pipeline.options import Given, overlaid
+from carclust.pipeline.model import TrainingData
+from carclust.pipeline.options import ParsedOptions, overlaid
 from carclust.settings import Reading
 from carclust.tables.sampling import Sample, sample_table
 from carclust.tables.table import Table
@@ -28,10 +28,10 @@ SAMPLE_ROWS = 50_000
 IMAGE_SAMPLE_ROWS = 100_000
 
 
-class Instructions:
+class RecipeSources:
     """The user's recipe, preset and flags, before there is a table to apply them to."""
 
-    def __init__(self, recipe: str | Path | None, preset: str | None, given: Given) -> None:
+    def __init__(self, recipe: str | Path | None, preset: str | None, given: ParsedOptions) -> None:
         self.recipe = None if recipe is None else load_recipe(Path(recipe))
         self.preset = preset
         self.given = given
@@ -61,7 +61,7 @@ class Instructions:
 
 def prepare(
     table: Table, recipe: Recipe, training: Mapping[str, Any], seed: int, observer: Observer
-) -> Material:
+) -> TrainingData:
     """Sample the table, decide what its columns are, and learn their scales."""
     labels = [name for name, rule in recipe.columns.items() if rule.role == "label"]
     sample = _draw_sample(table, bool(recipe.image_shape), labels, seed, observer)
@@ -72,36 +72,36 @@ def prepare(
         observer.warn(warning)
     encoder = fit_encoder(plan, parsed.values[placeable(plan, parsed.values)], recipe.scaling, seed)
     settings = overlaid(recipe.training, training)
-    material = Material(plan, recipe.scaling, encoder, parsed, _name(table), sample.rows, settings)
-    if unplaced := int((~material.placed).sum()):
+    data = TrainingData(plan, recipe.scaling, encoder, parsed, _name(table), sample.rows, settings)
+    if unplaced := int((~data.placed).sum()):
         observer.note(
-            f"{unplaced:,} of {len(material.placed):,} rows have next to no data, and do not "
+            f"{unplaced:,} of {len(data.placed):,} rows have next to no data, and do not "
             "shape the segments."
         )
-    return material
+    return data
 
 
 def resampled(
-    material: Material, table: Table, reading: Reading, seed: int, observer: Observer, grow: bool
-) -> Material:
+    data: TrainingData, table: Table, reading: Reading, seed: int, observer: Observer, grow: bool
+) -> TrainingData:
     """The material with another table's rows. `grow` gives new levels features of their own."""
-    plan = material.plan
+    plan = data.plan
     labels = [plan.label] if plan.label else []
     sample = _draw_sample(table, bool(plan.image_shape), labels, seed, observer)
     plan = extend_plan(plan, sample, observer) if grow else plan
     reader = RowReader(plan, table.columns, table.name, reading)
     parsed = _with_rows_to_place(plan, reader.parse(sample.cells), table)
-    encoder = material.encoder.extended(plan, parsed.values)
+    encoder = data.encoder.extended(plan, parsed.values)
     return replace(
-        material, plan=plan, encoder=encoder, sample=parsed, table=_name(table), rows=sample.rows
+        data, plan=plan, encoder=encoder, sample=parsed, table=_name(table), rows=sample.rows
     )
 
 
-def write_cleaned(material: Material, table: Table, reading: Reading, path: Path) -> None:
+def write_cleaned(data: TrainingData, table: Table, reading: Reading, path: Path) -> None:
     """Write every row as parsed."""
     with open_output(path) as output:
-        for rows in RowSource(material.plan, material.encoder, table, reading).encoded(None):
-            output.write(cleaned_cells(material.plan, rows.parsed, rows.batch.cells))
+        for rows in RowSource(data.plan, data.encoder, table, reading).encoded(None):
+            output.write(cleaned_cells(data.plan, rows.parsed, rows.batch.cells))
 
 
 def _draw_sample(

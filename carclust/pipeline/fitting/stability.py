@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from carclust.arrays import Floats, Ints
 from carclust.insight.evaluation import Stability
 from carclust.insight.scores import best_overlaps
-from carclust.methods.base import Task
+from carclust.methods.base import FitInput
 from carclust.methods.geometry import sample_rows
 from carclust.methods.registry import method_named
 from carclust.observer import Observer, Silent
@@ -40,7 +40,7 @@ def measure_stability(
         observer.warn(f"Stability is null: a resample has fewer than {model.k} distinct rows.")
         return None
     tasks = [
-        Task(x, model.encoder.layout, model.settings, replace(compute, seed=seed), Silent())
+        FitInput(x, model.encoder.layout, model.settings, replace(compute, seed=seed), Silent())
         for seed in seeds
     ]
     jobs = (delayed(_refit)(t, rows, model.k) for t, rows in zip(tasks, resamples, strict=True))
@@ -59,7 +59,7 @@ def measure_stability(
     )
 
 
-def _refit(whole: Task, rows: Ints, k: int) -> Ints:
+def _refit(whole: FitInput, rows: Ints, k: int) -> Ints:
     """Every row's label under a model that has seen only `rows`."""
     method, task = method_named(whole.settings.method), dataclasses.replace(whole, x=whole.x[rows])
     state = method.fit(task, k, method.pretrain(task))

@@ -12,7 +12,7 @@ import msgspec
 from carclust.errors import InputError
 from carclust.features.plan import Plan
 from carclust.features.recipe.resolve import Recipe, recipe_text
-from carclust.methods.base import Method, Task
+from carclust.methods.base import FitInput, Method
 from carclust.pipeline.fitting.fit import (
     Blocks,
     Fit,
@@ -20,10 +20,10 @@ from carclust.pipeline.fitting.fit import (
     fit,
     task_for,
 )
-from carclust.pipeline.model import Material, input_columns
+from carclust.pipeline.model import TrainingData, input_columns
 from carclust.pipeline.scheduler import spreading_fits
 from carclust.pipeline.storage import save
-from carclust.pipeline.summary import Journal
+from carclust.pipeline.summary import RunLog
 from carclust.settings import Compute
 from carclust.store.bundle import current_manifest, discard
 from carclust.store.editable import RECIPE
@@ -33,47 +33,47 @@ from carclust.tables.headers import header_key
 
 
 @dataclass(frozen=True)
-class Workshop:
+class ModelWriter:
     """A locked model folder, with the choices that hold for the whole command."""
 
     folder: ModelFolder
     compute: Compute
-    log: Journal
+    log: RunLog
     force: bool = False
     resume: bool = False
 
-    def method(self, material: Material, asked: Mapping[str, Any]) -> Method:
-        return checked_method(material.settings, asked, self.compute)
+    def method(self, data: TrainingData, asked: Mapping[str, Any]) -> Method:
+        return checked_method(data.settings, asked, self.compute)
 
-    def task(self, material: Material, blocks: Blocks | None = None) -> Task:
-        """The task of fitting `material`, which saves its progress in the folder."""
-        task = task_for(material, material.settings, self.compute, self.log, blocks)
+    def task(self, data: TrainingData, blocks: Blocks | None = None) -> FitInput:
+        """The task of fitting `data`, which saves its progress in the folder."""
+        task = task_for(data, data.settings, self.compute, self.log, blocks)
         fingerprint = sha256(msgspec.json.encode([task.settings, self.compute.seed]))
-        for array in (task.x, *(material.network.weights.values() if material.network else ())):
+        for array in (task.x, *(data.network.weights.values() if data.network else ())):
             fingerprint.update(array.data)
         snapshots = FolderSnapshots(self.folder.path, fingerprint.hexdigest(), self.resume)
         return replace(task, snapshots=snapshots)
 
-    def pretrain(self, method: Method, material: Material) -> Material:
+    def pretrain(self, method: Method, data: TrainingData) -> TrainingData:
         with self.log.timing("pretrain"):
-            return material.with_network(method.pretrain(self.task(material)))
+            return data.with_network(method.pretrain(self.task(data)))
 
-    def train(self, material: Material, blocks: Blocks | None, scheduler: str | None) -> Fit:
+    def train(self, data: TrainingData, blocks: Blocks | None, scheduler: str | None) -> Fit:
         with self.log.timing("train"), spreading_fits(scheduler):
-            return fit(material, self.task(material, blocks))
+            return fit(data, self.task(data, blocks))
 
-    def check_replacing(self, material: Material) -> bool:
+    def check_replacing(self, data: TrainingData) -> bool:
         """Refuse to replace a stranger's files, or a model of other columns, unless forced to.
 
         Returns whether a model of the same columns will be replaced.
         """
-        if self.force or material.forced:
+        if self.force or data.forced:
             return False
         self.folder.refuse_strangers()
         manifest = current_manifest(self.folder.path)
         if manifest is None:
             return False
-        old, new = msgspec.convert(manifest["plan"], Plan), material.plan
+        old, new = msgspec.convert(manifest["plan"], Plan), data.plan
         changed = _differing(input_columns(old), input_columns(new))
         if changed and _differing(*([c.name for c in plan.features] for plan in (old, new))):
             shown = ", ".join(map(repr, changed[:3])) + ", ..." * (len(changed) > 3)
@@ -83,14 +83,14 @@ class Workshop:
             )
         return True
 
-    def hold(self, material: Material) -> None:
+    def save_pending(self, data: TrainingData) -> None:
         """Write the pending model."""
-        save(self.folder.pending, self.log, material)
+        save(self.folder.pending, self.log, data)
         clear_snapshots(self.folder.path)
 
     def publish(self, result: Fit, replacing: bool) -> None:
         """Make this the folder's model."""
-        save(self.folder.path, self.log, result.material, result.model)
+        save(self.folder.path, self.log, result.data, result.model)
         discard(self.folder.pending)
         clear_snapshots(self.folder.path)
         if replacing:
@@ -108,13 +108,13 @@ class Workshop:
 
 
 @contextmanager
-def workshop(
-    model: str | Path, compute: Compute, log: Journal, force: bool = False, resume: bool = False
-) -> Iterator[Workshop]:
+def model_writer(
+    model: str | Path, compute: Compute, log: RunLog, force: bool = False, resume: bool = False
+) -> Iterator[ModelWriter]:
     """Lock a model folder for one command."""
     folder = ModelFolder(model)
     with folder.locked():
-        yield Workshop(folder, compute, log, force, resume)
+        yield ModelWriter(folder, compute, log, force, resume)
 
 
 def _differing(old: list[str], new: list[str]) -> list[str]:

@@ -14,7 +14,7 @@ from carclust.features.plan import Plan
 from carclust.methods.base import Assignment
 from carclust.methods.registry import method_named
 from carclust.observer import Observer
-from carclust.pipeline.labelling.threads import ahead
+from carclust.pipeline.labelling.threads import prefetch
 from carclust.pipeline.model import Model
 from carclust.settings import Compute, Reading
 from carclust.tables.table import Batch, Table
@@ -49,7 +49,7 @@ class RowSource:
 
     def encoded(self, threads: int | None) -> Iterator[Encoded]:
         """Every batch, read ahead of the caller. A table with no rows gives one empty batch."""
-        return ahead(map(self._encode, self._batches()), threads)
+        return prefetch(map(self._encode, self._batches()), threads)
 
     def blocks(self) -> Iterator[Floats]:
         """The features of every placed row, for methods that pass over them all."""

@@ -14,7 +14,7 @@ from carclust.settings import Limits
 _DRIFTS_SHOWN = 5
 
 
-class Tally(msgspec.Struct, kw_only=True):
+class TableCounts(msgspec.Struct, kw_only=True):
     """What became of one table's rows."""
 
     table: str
@@ -28,14 +28,14 @@ class Tally(msgspec.Struct, kw_only=True):
     warnings: list[str] = []
 
 
-class Inspector:
+class QualityMonitor:
     """Watches a table's batches go by."""
 
     def __init__(self, model: Model, source: RowSource, fitted: bool) -> None:
         self._model, self._source = model, source
         self._meter = DriftMeter(model.plan, model.reference) if not fitted else None
         self._sizes = np.zeros(model.k, np.int64)
-        self._tally = Tally(table=source.table.name)
+        self._tally = TableCounts(table=source.table.name)
 
     def see(self, result: Labelled) -> Bools:
         """Count a batch, and return its rows that are far from every segment."""
@@ -54,7 +54,7 @@ class Inspector:
             self._meter.add(rows.parsed)
         return far
 
-    def tally(self) -> Tally:
+    def tally(self) -> TableCounts:
         """The counts, drift and warnings of all the batches."""
         tally = self._tally
         tally.sizes = self._sizes.tolist()
@@ -69,7 +69,7 @@ class Inspector:
         return tally
 
 
-def enforce(tally: Tally, limits: Limits, observer: Observer) -> None:
+def enforce(tally: TableCounts, limits: Limits, observer: Observer) -> None:
     """Raise QualityError if the table fails a limit. Otherwise warn of whatever it holds."""
     failing = [d for d in tally.drift if limits.fail_on_drift or d.gross]
     if failing and not limits.allow_drift:

@@ -14,11 +14,11 @@ import pandas as pd
 from carclust.errors import CarclustError, InputError, UsageError
 from carclust.files import replacing
 from carclust.observer import Silent
-from carclust.pipeline.labelling.checks import Tally
-from carclust.pipeline.labelling.table import Job, label_source, refuse_clobbering
+from carclust.pipeline.labelling.checks import TableCounts
+from carclust.pipeline.labelling.table import PredictOptions, label_source, refuse_clobbering
 from carclust.pipeline.scheduler import on_workers
-from carclust.pipeline.storage import Stored
-from carclust.pipeline.summary import Journal
+from carclust.pipeline.storage import SavedModel
+from carclust.pipeline.summary import RunLog
 from carclust.store.manifest import digest
 from carclust.tables.read.source import STANDARD_STREAM, Source
 
@@ -31,14 +31,14 @@ class _Receipt(msgspec.Struct):
 
     made_from: str
     output: str
-    tally: Tally
+    tally: TableCounts
     warnings: list[str]
 
 
 @dataclass(frozen=True)
 class _Outcome:
     source: Path
-    tallies: list[Tally]
+    tallies: list[TableCounts]
     warnings: list[str]
     skipped: bool = False
     failure: CarclustError | None = None
@@ -67,19 +67,19 @@ def is_folder(output: str | Path) -> bool:
 
 
 def label_shards(
-    stored: Stored,
+    stored: SavedModel,
     sources: list[Source],
     folder: Path,
-    job: Job,
+    job: PredictOptions,
     scheduler: str | None,
-    log: Journal,
+    log: RunLog,
 ) -> None:
     """Label each file into `folder`. One that fails keeps its old output, and stops no other."""
     pairs = _pairs(sources, folder)
     refuse_clobbering(stored.bundle.folder, sources, *(output for _, output in pairs))
     label = partial(_label_shard, job=job)
     outcomes: Iterator[_Outcome] = (
-        on_workers(scheduler, label, Stored(stored.bundle), pairs)
+        on_workers(scheduler, label, SavedModel(stored.bundle), pairs)
         if scheduler
         else (label(stored, pair) for pair in pairs)
     )
@@ -114,9 +114,9 @@ def _pairs(sources: list[Source], folder: Path) -> list[tuple[Path, Path]]:
     return pairs
 
 
-def _label_shard(stored: Stored, pair: tuple[Path, Path], job: Job) -> _Outcome:
+def _label_shard(stored: SavedModel, pair: tuple[Path, Path], job: PredictOptions) -> _Outcome:
     source, output = pair
-    path, log = output.parent / _RECEIPTS / f"{output.name}.json", Journal(Silent())
+    path, log = output.parent / _RECEIPTS / f"{output.name}.json", RunLog(Silent())
     made_from = [_hash(source), stored.bundle.manifest["id"], stored.names, astuple(job)]
     fingerprint = digest(msgspec.json.encode(made_from))
     with suppress(OSError, msgspec.DecodeError):

@@ -16,12 +16,12 @@ from carclust.arrays import Bools, Ints
 from carclust.errors import InputError, UsageError
 from carclust.files import writing
 from carclust.pipeline.labelling.batches import Labelled, RowSource, labelled
-from carclust.pipeline.labelling.checks import Inspector, enforce
+from carclust.pipeline.labelling.checks import QualityMonitor, enforce
 from carclust.pipeline.labelling.output import OutputRows
-from carclust.pipeline.labelling.threads import behind
+from carclust.pipeline.labelling.threads import background_writer
 from carclust.pipeline.model import Model, input_columns
-from carclust.pipeline.options import Given
-from carclust.pipeline.summary import Journal
+from carclust.pipeline.options import ParsedOptions
+from carclust.pipeline.summary import RunLog
 from carclust.scratch import scratch_file
 from carclust.settings import Compute, Limits, Reading, Writing
 from carclust.store.folder import ModelFolder
@@ -31,7 +31,7 @@ from carclust.tables.write.output import Output, open_output, refuse_overwriting
 
 
 @dataclass(frozen=True)
-class Job:
+class PredictOptions:
     """The options of labelling."""
 
     reading: Reading
@@ -40,39 +40,46 @@ class Job:
     limits: Limits
 
     @classmethod
-    def of(cls, given: Given) -> "Job":
+    def of(cls, given: ParsedOptions) -> "PredictOptions":
         return cls(given.reading, given.compute, given.writing, given.limits)
 
 
-def inspected(
-    model: Model, source: RowSource, job: Job, log: Journal, fitted: bool = False
+def iter_checked(
+    model: Model, source: RowSource, job: PredictOptions, log: RunLog, fitted: bool = False
 ) -> Iterator[tuple[Labelled, Bools]]:
     """Yield each labelled batch with its far rows, then raise if the table failed a limit.
 
     `fitted` says that the model was fitted on this very table, which so cannot have drifted.
     """
-    inspector = Inspector(model, source, fitted)
+    monitor = QualityMonitor(model, source, fitted)
     for result in labelled(model, source, job.compute, log):
-        yield result, inspector.see(result)
-    log.tables.append(inspector.tally())
+        yield result, monitor.see(result)
+    log.tables.append(monitor.tally())
     enforce(log.tables[-1], job.limits, log)
 
 
 def label_table(
-    model: Model, table: Table, output: Output | None, job: Job, log: Journal, fitted: bool = False
+    model: Model,
+    table: Table,
+    output: Output | None,
+    job: PredictOptions,
+    log: RunLog,
+    fitted: bool = False,
 ) -> Ints:
     """Write a labelled row for each row, if there is an output, and return the labels."""
     source = RowSource(model.plan, model.encoder, table, job.reading)
     layout, labels = OutputRows(model, source, job.writing), []
-    with behind(job.compute.threads) as later:
-        for result, far in inspected(model, source, job, log, fitted):
+    with background_writer(job.compute.threads) as later:
+        for result, far in iter_checked(model, source, job, log, fitted):
             labels.append(result.labels.astype(np.int16))
             if output:
                 later(partial(output.write, layout.of(result, far)))
     return np.concatenate(labels)
 
 
-def label_source(model: Model, source: Source, path: Path, job: Job, log: Journal) -> None:
+def label_source(
+    model: Model, source: Source, path: Path, job: PredictOptions, log: RunLog
+) -> None:
     """Label a table into a file, which keeps its previous content if anything fails."""
     with (
         open_table(source, job.reading, log, input_columns(model.plan)) as table,
@@ -82,7 +89,7 @@ def label_source(model: Model, source: Source, path: Path, job: Job, log: Journa
 
 
 @contextmanager
-def labels_output(path: str | Path | None, job: Job) -> Iterator[Output | None]:
+def labels_output(path: str | Path | None, job: PredictOptions) -> Iterator[Output | None]:
     """An output that appears only if the block succeeds.
 
     Rows for standard output wait in a scratch file, so that a pipe never gets those of a table
@@ -105,7 +112,7 @@ def labels_output(path: str | Path | None, job: Job) -> Iterator[Output | None]:
                 sys.stdout.buffer.flush()
 
 
-def label_frame(model: Model, source: Source, job: Job, log: Journal) -> pd.DataFrame:
+def label_frame(model: Model, source: Source, job: PredictOptions, log: RunLog) -> pd.DataFrame:
     """Label a table into a DataFrame. One made from a DataFrame keeps its index."""
     output = _Collected()
     with open_table(source, job.reading, log, input_columns(model.plan)) as table:

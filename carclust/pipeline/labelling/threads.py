@@ -8,7 +8,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 
-def ahead(items: Iterable[Item], threads: int | None) -> Iterator[Item]:
+def prefetch(items: Iterable[Item], threads: int | None) -> Iterator[Item]:
     """Yield `items`, producing each next one while the caller works on this one."""
     if threads == 1:
         yield from items
@@ -22,7 +22,7 @@ def ahead(items: Iterable[Item], threads: int | None) -> Iterator[Item]:
 
 
 @contextmanager
-def behind(threads: int | None) -> Iterator[Callable[[Callable[[], None]], None]]:
+def background_writer(threads: int | None) -> Iterator[Callable[[Callable[[], None]], None]]:
     """Yield a function that waits for the job before, and starts this one on another thread."""
     if threads == 1:
         yield lambda job: job()

@@ -8,12 +8,17 @@ import pandas as pd
 
 from carclust.errors import UsageError
 from carclust.observer import Observer
-from carclust.pipeline.labelling.checks import Tally
+from carclust.pipeline.labelling.checks import TableCounts
 from carclust.pipeline.labelling.shards import expand, is_folder, label_shards
-from carclust.pipeline.labelling.table import Job, label_frame, label_source, refuse_clobbering
-from carclust.pipeline.options import Given
-from carclust.pipeline.storage import Stored
-from carclust.pipeline.summary import journal
+from carclust.pipeline.labelling.table import (
+    PredictOptions,
+    label_frame,
+    label_source,
+    refuse_clobbering,
+)
+from carclust.pipeline.options import ParsedOptions
+from carclust.pipeline.storage import SavedModel
+from carclust.pipeline.summary import run_log
 from carclust.settings import Compute, Limits, Reading, Writing
 from carclust.tables.read.source import Source
 
@@ -23,7 +28,7 @@ Tables = Source | Sequence[str | Path]
 @overload
 def predict(tables: Tables, output: None = None, **options: Any) -> pd.DataFrame: ...
 @overload
-def predict(tables: Tables, output: str | Path, **options: Any) -> list[Tally]: ...
+def predict(tables: Tables, output: str | Path, **options: Any) -> list[TableCounts]: ...
 def predict(
     tables: Tables,
     output: str | Path | None = None,
@@ -33,22 +38,22 @@ def predict(
     summary: str | Path | None = None,
     observer: Observer | None = None,
     **options: Any,
-) -> pd.DataFrame | list[Tally]:
+) -> pd.DataFrame | list[TableCounts]:
     """Label tables with the published model.
 
     Without `output`, return the labelled rows. With it, write them there ("-" is standard output;
     several tables need a folder) and return each table's counts.
     """
-    given = Given(options, Reading, Compute, Writing, Limits)
+    given = ParsedOptions(options, Reading, Compute, Writing, Limits)
     sources = expand(tables)
     sharded = output is not None and is_folder(output)
     if not sharded and (len(sources) > 1 or scheduler):
         what = "--scheduler needs" if scheduler else f"{len(sources)} tables need"
         raise UsageError(f"{what} a folder for the labels: -o DIR/")
     refuse_clobbering(model, sources, summary, None if sharded else output)
-    with journal("predict", summary, observer) as log, log.timing("predict"):
-        stored = Stored.published(model)
-        job = Job.of(given)
+    with run_log("predict", summary, observer) as log, log.timing("predict"):
+        stored = SavedModel.published(model)
+        job = PredictOptions.of(given)
         if output is None:
             return label_frame(stored.model, sources[0], job, log)
         if sharded:

@@ -11,7 +11,7 @@ from carclust.insight.rivals import Products, blank_costs
 from carclust.insight.wording import is_price
 from carclust.pipeline.fields import Field
 from carclust.pipeline.labelling.batches import Encoded
-from carclust.pipeline.model import Material
+from carclust.pipeline.model import TrainingData
 from carclust.tables.table import Table
 
 _VALUES_FOR_HINTS = 2000
@@ -22,14 +22,14 @@ class RivalQuery:
 
     def __init__(
         self,
-        material: Material,
+        data: TrainingData,
         table: Table,
         conditions: list[tuple[str, str]],
         different: list[str],
     ) -> None:
-        plan, self._table_name = material.plan, table.name
-        fitted = material.sample.values[material.placed]
-        self._blank_costs = blank_costs(material.encoder.layout, fitted, material.x)
+        plan, self._table_name = data.plan, table.name
+        fitted = data.sample.values[data.placed]
+        self._blank_costs = blank_costs(data.encoder.layout, fitted, data.x)
         self._conditions = [(Field.named(name, plan, table), value) for name, value in conditions]
         self.different = [Field.named(name, plan, table) for name in different]
         filters = {field.name: field for field, _ in self._conditions}

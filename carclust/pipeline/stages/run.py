@@ -8,14 +8,19 @@ from msgspec.structs import replace
 
 from carclust.observer import Observer
 from carclust.pipeline.fitting.fit import blocks_of, require_distinct_rows
-from carclust.pipeline.fitting.prepare import Instructions, prepare, write_cleaned
-from carclust.pipeline.fitting.writer import workshop
+from carclust.pipeline.fitting.prepare import RecipeSources, prepare, write_cleaned
+from carclust.pipeline.fitting.writer import model_writer
 from carclust.pipeline.labelling.output import kept_columns
-from carclust.pipeline.labelling.table import Job, label_table, labels_output, refuse_clobbering
-from carclust.pipeline.options import FIT_GROUPS, Given
+from carclust.pipeline.labelling.table import (
+    PredictOptions,
+    label_table,
+    labels_output,
+    refuse_clobbering,
+)
+from carclust.pipeline.options import FIT_GROUPS, ParsedOptions
 from carclust.pipeline.results import Segmentation, segmentation
 from carclust.pipeline.stages.staged import Place
-from carclust.pipeline.summary import journal
+from carclust.pipeline.summary import run_log
 from carclust.settings import Training
 from carclust.tables.read.source import Source, open_table
 
@@ -39,28 +44,28 @@ def run(
     **options: Any,
 ) -> Segmentation:
     """Fit and publish a model, label the table into `output`, and score the segments."""
-    given = Given(options, *FIT_GROUPS, training=Training.__struct_fields__)
-    instructions = Instructions(recipe, preset, given)
-    job = Job(instructions.reading, given.compute, given.writing, given.limits)
+    given = ParsedOptions(options, *FIT_GROUPS, training=Training.__struct_fields__)
+    sources = RecipeSources(recipe, preset, given)
+    job = PredictOptions(sources.reading, given.compute, given.writing, given.limits)
     refuse_clobbering(model, [table], output, cleaned, report, summary)
-    with journal("run", summary, observer) as log, ExitStack() as stack:
+    with run_log("run", summary, observer) as log, ExitStack() as stack:
         opened = stack.enter_context(open_table(table, job.reading, log))
         kept_columns(opened, given.writing.keep)
-        shop = stack.enter_context(workshop(model, given.compute, log, force, resume))
+        writer = stack.enter_context(model_writer(model, given.compute, log, force, resume))
         # Opened now, so that a bad path fails before the fit; it appears after the model does.
         labels = stack.enter_context(labels_output(output, job))
 
         with log.timing("preprocess"):
-            resolved = instructions.resolved(opened.columns, log)
-            material = prepare(opened, resolved, given.training, given.compute.seed, log)
-            replacing = shop.check_replacing(material)
-            require_distinct_rows(material)
+            resolved = sources.resolved(opened.columns, log)
+            data = prepare(opened, resolved, given.training, given.compute.seed, log)
+            replacing = writer.check_replacing(data)
+            require_distinct_rows(data)
         if cleaned is not None:
-            write_cleaned(material, opened, job.reading, Path(cleaned))
+            write_cleaned(data, opened, job.reading, Path(cleaned))
 
-        method = shop.method(material, instructions.asked)
-        material = shop.pretrain(method, material)
-        result = shop.train(material, blocks_of(material, opened, job.reading), scheduler)
+        method = writer.method(data, sources.asked)
+        data = writer.pretrain(method, data)
+        result = writer.train(data, blocks_of(data, opened, job.reading), scheduler)
 
         if labels or report or summary or given.limits.max_bad is not None:
             with log.timing("predict"):
@@ -81,7 +86,7 @@ def run(
                     scheduler=scheduler,
                 )
 
-        shop.publish(result, replacing)
-        used = {name: value for name, value in material.settings.items() if method.reads(name)}
-        shop.write_recipe(replace(resolved, training=used), material.plan, recipe)
+        writer.publish(result, replacing)
+        used = {name: value for name, value in data.settings.items() if method.reads(name)}
+        writer.write_recipe(replace(resolved, training=used), data.plan, recipe)
     return segmentation(result, sizes, scores=evaluation)

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from carclust.arrays import Ints
 from carclust.errors import InputError, UsageError
-from carclust.features.parse.cells import counted
+from carclust.features.parse.cells import pluralise
 from carclust.insight.rivals import Pairs, Products, RivalSearch, main_differences
 from carclust.methods.registry import method_named
 from carclust.observer import Observer
@@ -21,10 +21,10 @@ from carclust.pipeline.fields import Field
 from carclust.pipeline.labelling.batches import RowSource
 from carclust.pipeline.labelling.table import refuse_clobbering
 from carclust.pipeline.model import Model, input_columns
-from carclust.pipeline.options import Given
+from carclust.pipeline.options import ParsedOptions
 from carclust.pipeline.stages.rival_query import RivalQuery
-from carclust.pipeline.storage import Stored
-from carclust.pipeline.summary import Journal
+from carclust.pipeline.storage import SavedModel
+from carclust.pipeline.summary import RunLog
 from carclust.settings import Compute, Reading
 from carclust.tables.headers import distinct_names, header_key
 from carclust.tables.read.source import Source, open_table
@@ -61,15 +61,15 @@ def similar(
     A rival differs in every column of `different`. Without `output`, return the pairs; with it,
     write them there ("-" is standard output).
     """
-    given, log = Given(options, Reading, Compute), Journal(observer)
+    given, log = ParsedOptions(options, Reading, Compute), RunLog(observer)
     conditions = [_condition(text) for text in _listed(where)]
     if not 1 <= n <= MAX_RIVALS:
         raise UsageError(f"-n is {n}; give a number from 1 to {MAX_RIVALS:,}.")
     refuse_clobbering(model, [table], output)
-    stored = Stored.published(model)
+    stored = SavedModel.published(model)
     with open_table(table, given.reading, log, input_columns(stored.plan)) as opened:
         source = RowSource(stored.plan, stored.encoder, opened, given.reading)
-        query = RivalQuery(stored.material, opened, conditions, _listed(different))
+        query = RivalQuery(stored.data, opened, conditions, _listed(different))
         pairs = _search(source, query, n, given.compute, log)
         batches = _described(stored.model, source, query, pairs, given.compute)
         if output is None:
@@ -90,7 +90,7 @@ def _search(source: RowSource, query: RivalQuery, n: int, compute: Compute, log:
         log.progress("Searching", done, rows)
     pairs = search.pairs()
     if short := len(products.rows) - int((pairs.ranks == n).sum()):
-        log.warn(f"For {counted(short, 'row')}, fewer than {n} other products qualify as rivals.")
+        log.warn(f"For {pluralise(short, 'row')}, fewer than {n} other products qualify as rivals.")
     return pairs
 
 
@@ -118,7 +118,7 @@ def _chosen_products(
     for message in (*source.reader.warnings(), *query.unmatched()):
         log.warn(message)
     if unplaced:
-        log.warn(f"Left out {counted(unplaced, 'row')} with next to no data.")
+        log.warn(f"Left out {pluralise(unplaced, 'row')} with next to no data.")
     return Products.joined(parts), rows
 
 

@@ -10,13 +10,13 @@ from carclust.features.recipe.resolve import load_preset, load_recipe
 from carclust.observer import Observer
 from carclust.pipeline import results
 from carclust.pipeline.fitting.fit import blocks_of, require_distinct_rows
-from carclust.pipeline.fitting.prepare import Instructions, prepare, resampled, write_cleaned
-from carclust.pipeline.fitting.writer import Workshop, workshop
+from carclust.pipeline.fitting.prepare import RecipeSources, prepare, resampled, write_cleaned
+from carclust.pipeline.fitting.writer import ModelWriter, model_writer
 from carclust.pipeline.labelling.table import refuse_clobbering
-from carclust.pipeline.model import Material, input_columns
-from carclust.pipeline.options import Given, overlaid
-from carclust.pipeline.storage import Stored
-from carclust.pipeline.summary import Journal
+from carclust.pipeline.model import TrainingData, input_columns
+from carclust.pipeline.options import ParsedOptions, overlaid
+from carclust.pipeline.storage import SavedModel
+from carclust.pipeline.summary import RunLog
 from carclust.settings import (
     PRETRAIN_FIELDS,
     TRAIN_FIELDS,
@@ -42,21 +42,21 @@ def preprocess(
     **options: Any,
 ) -> results.Preprocessed:
     """Read a table, plan its columns and start a pending model."""
-    given, log = Given(options, Reading, ColumnFlags, Compute), Journal(observer)
-    instructions = Instructions(recipe, preset, given)
+    given, log = ParsedOptions(options, Reading, ColumnFlags, Compute), RunLog(observer)
+    sources = RecipeSources(recipe, preset, given)
     refuse_clobbering(model, [table], cleaned)
     with (
-        open_table(table, instructions.reading, log) as opened,
-        workshop(model, given.compute, log, force) as shop,
+        open_table(table, sources.reading, log) as opened,
+        model_writer(model, given.compute, log, force) as writer,
     ):
-        resolved = instructions.resolved(opened.columns, log)
-        material = prepare(opened, resolved, {}, given.compute.seed, log)
-        shop.check_replacing(material)
+        resolved = sources.resolved(opened.columns, log)
+        data = prepare(opened, resolved, {}, given.compute.seed, log)
+        writer.check_replacing(data)
         if cleaned is not None:
-            write_cleaned(material, opened, resolved.reading, Path(cleaned))
-        shop.hold(replace(material, forced=force))
-        shop.write_recipe(resolved, material.plan, recipe)
-    return results.preprocessed(material)
+            write_cleaned(data, opened, resolved.reading, Path(cleaned))
+        writer.save_pending(replace(data, forced=force))
+        writer.write_recipe(resolved, data.plan, recipe)
+    return results.preprocessed(data)
 
 
 def pretrain(
@@ -69,16 +69,16 @@ def pretrain(
     **options: Any,
 ) -> results.Pretrained:
     """Train the pending model's autoencoder."""
-    given, log = Given(options, Compute, training=PRETRAIN_FIELDS), Journal(observer)
-    with workshop(model, given.compute, log, resume=resume) as shop:
-        material = Stored(shop.folder.latest()).material
-        material = _instructed(shop, material, recipe, preset, given)
-        method = shop.method(material, given.training)
+    given, log = ParsedOptions(options, Compute, training=PRETRAIN_FIELDS), RunLog(observer)
+    with model_writer(model, given.compute, log, resume=resume) as writer:
+        data = SavedModel(writer.folder.latest()).data
+        data = _instructed(writer, data, recipe, preset, given)
+        method = writer.method(data, given.training)
         if not method.has_network:
-            log.note(f"--method {material.settings['method']} has no network to pretrain.")
-        material = shop.pretrain(method, material)
-        shop.hold(material)
-    return results.pretrained(material)
+            log.note(f"--method {data.settings['method']} has no network to pretrain.")
+        data = writer.pretrain(method, data)
+        writer.save_pending(data)
+    return results.pretrained(data)
 
 
 def train(
@@ -94,57 +94,61 @@ def train(
     **options: Any,
 ) -> results.Segmentation:
     """Complete the pending model and publish it. Without `table`, fit the stored sample."""
-    given, log = Given(options, Reading, Compute, training=TRAIN_FIELDS), Journal(observer)
+    given, log = ParsedOptions(options, Reading, Compute, training=TRAIN_FIELDS), RunLog(observer)
     with ExitStack() as stack:
-        shop = stack.enter_context(workshop(model, given.compute, log, force, resume))
-        stored = Stored(shop.folder.latest())
-        before = stored.material
-        material = _instructed(shop, before, recipe, preset, given)
-        method = shop.method(material, given.training)
+        writer = stack.enter_context(model_writer(model, given.compute, log, force, resume))
+        stored = SavedModel(writer.folder.latest())
+        before = stored.data
+        data = _instructed(writer, before, recipe, preset, given)
+        method = writer.method(data, given.training)
         if method.has_network:
-            material = material.with_network(stored.network)
-            _require_pretrained(shop, material, before)
-        replacing = shop.check_replacing(material)
+            data = data.with_network(stored.network)
+            _require_pretrained(writer, data, before)
+        replacing = writer.check_replacing(data)
         blocks = None
         if table is not None:
-            columns = input_columns(material.plan)
+            columns = input_columns(data.plan)
             opened = stack.enter_context(open_table(table, given.reading, log, columns))
-            material = resampled(material, opened, given.reading, given.compute.seed, log, False)
-            blocks = blocks_of(material, opened, given.reading)
-        elif method.passes_over_rows and material.rows > len(material.placed):
+            data = resampled(data, opened, given.reading, given.compute.seed, log, False)
+            blocks = blocks_of(data, opened, given.reading)
+        elif method.passes_over_rows and data.rows > len(data.placed):
             log.note(
-                f"Fitting the sample. For every row, run {shop.folder.command('train TABLE')}."
+                f"Fitting the sample. For every row, run {writer.folder.command('train TABLE')}."
             )
-        require_distinct_rows(material)
-        result = shop.train(material, blocks, scheduler)
+        require_distinct_rows(data)
+        result = writer.train(data, blocks, scheduler)
         # Later trials start again from what was given before this stage, with the same network.
-        kept = replace(material, settings=before.settings, forced=False)
-        shop.publish(replace(result, material=kept), replacing)
+        kept = replace(data, settings=before.settings, forced=False)
+        writer.publish(replace(result, data=kept), replacing)
     return results.segmentation(result)
 
 
 def _instructed(
-    shop: Workshop, material: Material, recipe: Place | None, preset: str | None, given: Given
-) -> Material:
+    writer: ModelWriter,
+    data: TrainingData,
+    recipe: Place | None,
+    preset: str | None,
+    given: ParsedOptions,
+) -> TrainingData:
     """Add this stage's preset, recipe and flags to the training settings given so far."""
-    settings = material.settings
+    settings = data.settings
     for layer in (preset and load_preset(preset), recipe and load_recipe(Path(recipe))):
         if layer:
-            if layer.scaling not in (Scaling(), material.scaling):
+            if layer.scaling not in (Scaling(), data.scaling):
                 raise InputError(
                     "That recipe or preset changes the scaling of the features. Give it to "
-                    f"{shop.folder.command('preprocess TABLE')} first."
+                    f"{writer.folder.command('preprocess TABLE')} first."
                 )
             settings = overlaid(settings, layer.training)
-    return replace(material, settings=overlaid(settings, given.training))
+    return replace(data, settings=overlaid(settings, given.training))
 
 
-def _require_pretrained(shop: Workshop, material: Material, before: Material) -> None:
-    command = shop.folder.command("pretrain")
-    if material.network is None:
+def _require_pretrained(writer: ModelWriter, data: TrainingData, before: TrainingData) -> None:
+    command = writer.folder.command("pretrain")
+    if data.network is None:
         raise InputError(f"The autoencoder is not trained yet. Run {command} first.")
     for name in sorted(PRETRAIN_FIELDS - TRAIN_FIELDS):
-        if getattr(material.training, name) != getattr(before.training, name):
+        if getattr(data.training, name) != getattr(before.training, name):
             raise InputError(
                 f"The recipe or preset changes {name}, which belongs to pretraining. Give it to "
                 f"{command} first."

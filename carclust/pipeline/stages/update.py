@@ -12,20 +12,25 @@ from carclust.observer import Observer
 from carclust.pipeline.fitting.fit import (
     Fit,
     blocks_of,
+    build_model,
     checked_method,
-    completed,
     count_distinct,
     task_for,
 )
 from carclust.pipeline.fitting.prepare import resampled
-from carclust.pipeline.fitting.writer import workshop
+from carclust.pipeline.fitting.writer import model_writer
 from carclust.pipeline.labelling.output import kept_columns
-from carclust.pipeline.labelling.table import Job, label_table, labels_output, refuse_clobbering
-from carclust.pipeline.model import Material, Model, input_columns
-from carclust.pipeline.options import Given, overlaid
+from carclust.pipeline.labelling.table import (
+    PredictOptions,
+    label_table,
+    labels_output,
+    refuse_clobbering,
+)
+from carclust.pipeline.model import Model, TrainingData, input_columns
+from carclust.pipeline.options import ParsedOptions, overlaid
 from carclust.pipeline.results import Segmentation, segmentation
-from carclust.pipeline.storage import Stored, save
-from carclust.pipeline.summary import Journal, journal
+from carclust.pipeline.storage import SavedModel, save
+from carclust.pipeline.summary import RunLog, run_log
 from carclust.settings import UPDATE_FIELDS, Compute, Limits, Reading, Writing
 from carclust.tables.read.source import Source, open_table
 from carclust.tables.table import Table
@@ -42,12 +47,12 @@ def update(
     **options: Any,
 ) -> Segmentation:
     """Refit the published model on the whole current table, and label that into `output`."""
-    given = Given(options, Reading, Compute, Writing, Limits, training=UPDATE_FIELDS)
-    job = Job.of(given)
+    given = ParsedOptions(options, Reading, Compute, Writing, Limits, training=UPDATE_FIELDS)
+    job = PredictOptions.of(given)
     refuse_clobbering(model, [table], output, summary)
-    with journal("update", summary, observer) as log, ExitStack() as stack:
-        stack.enter_context(workshop(model, given.compute, log))
-        stored = Stored.published(model)
+    with run_log("update", summary, observer) as log, ExitStack() as stack:
+        stack.enter_context(model_writer(model, given.compute, log))
+        stored = SavedModel.published(model)
         opened = stack.enter_context(
             open_table(table, job.reading, log, input_columns(stored.plan))
         )
@@ -57,44 +62,49 @@ def update(
         with log.timing("check"):
             before = label_table(stored.model, opened, None, job, log)
         with log.timing("train"):
-            material = replace(stored.material, network=stored.network)
-            result = refit(stored.model, material, opened, given, centres_only, log)
+            data = replace(stored.data, network=stored.network)
+            result = refit(stored.model, data, opened, given, centres_only, log)
         with log.timing("predict"):
-            again, unlimited = Journal(log), replace(job, limits=Limits())
+            again, unlimited = RunLog(log), replace(job, limits=Limits())
             after = label_table(result.model, opened, labels, unlimited, again, fitted=True)
 
         log.tables[0].sizes = again.tables[0].sizes
         changed = log.facts["changed"] = int((after != before).sum())
-        save(Path(model), log, result.material, result.model, keep_names=True)
+        save(Path(model), log, result.data, result.model, keep_names=True)
     return segmentation(result, log.tables[0].sizes, changed=changed)
 
 
 def refit(
-    model: Model, material: Material, table: Table, given: Given, centres_only: bool, log: Observer
+    model: Model,
+    data: TrainingData,
+    table: Table,
+    given: ParsedOptions,
+    centres_only: bool,
+    log: Observer,
 ) -> Fit:
     """Continue from `model` with its scales frozen and, unless `centres_only`, new levels added."""
     settings = overlaid(msgspec.to_builtins(model.settings), given.training)
     method = checked_method(settings, given.training, given.compute)
-    seed, fitted_rows = given.compute.seed, material.rows
-    material = resampled(material, table, given.reading, seed, log, grow=not centres_only)
-    if count_distinct(material.x, model.k) < model.k:
+    seed, fitted_rows = given.compute.seed, data.rows
+    data = resampled(data, table, given.reading, seed, log, grow=not centres_only)
+    if count_distinct(data.x, model.k) < model.k:
         raise InputError(
             f"{table.name} has fewer distinct rows than the model's {model.k} segments. `update` "
             "takes the whole current table; `predict` labels a few new rows."
         )
-    if 2 * material.rows < fitted_rows:
+    if 2 * data.rows < fitted_rows:
         log.warn(
-            f"{table.name} has {material.rows:,} rows, and the fitted table had {fitted_rows:,}. "
+            f"{table.name} has {data.rows:,} rows, and the fitted table had {fitted_rows:,}. "
             "`update` takes the whole current table, not only its new rows."
         )
-    if material.network:
-        from carclust.methods.deep.pretraining import grown
+    if data.network:
+        from carclust.methods.deep.pretraining import pad_inputs
 
-        material = material.with_network(grown(material.network, material.x.shape[1]))
-    blocks = blocks_of(material, table, given.reading)
-    task = task_for(material, settings, given.compute, log, blocks)
+        data = data.with_network(pad_inputs(data.network, data.x.shape[1]))
+    blocks = blocks_of(data, table, given.reading)
+    task = task_for(data, settings, given.compute, log, blocks)
     state = method.refit(task, model.state, centres_only)
-    result = completed(material, task, state, model.names, model.evidence)
+    result = build_model(data, task, state, model.names, model.evidence)
     for segment in result.profile.segments:
         if not segment.size:
             log.warn(f"Segment {segment.cluster} ({segment.name}) has no rows in {table.name}.")

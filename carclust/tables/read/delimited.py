@@ -16,7 +16,7 @@ from carclust.tables.read import skipped_rows
 from carclust.tables.read.blocks import refuse_swallowed_rows, row_blocks
 from carclust.tables.read.decoding import PIECE_BYTES, Text
 from carclust.tables.read.dialect import find_dialect
-from carclust.tables.read.header_row import Outline, Row, filled, find_outline
+from carclust.tables.read.header_row import Row, TableRegion, filled, find_region
 from carclust.tables.table import Batch
 
 _HEAD_ROWS = 1000
@@ -34,7 +34,7 @@ class DelimitedTable:
         self._warned: set[str] = set()
         self._delimiter, self._spaced, start = find_dialect(text, reading.delimiter)
         rows, starts, whole = self._head(start)
-        self._outline = find_outline(self.name, rows, reading.header, expected, whole)
+        self._outline = find_region(self.name, rows, reading.header, expected, whole)
         self.columns = self._outline.names
         limits.check_width(self.name, self._outline.cells_in_a_row)
         first_row = self._outline.first_row
@@ -169,7 +169,7 @@ class DelimitedTable:
 
 
 def _describe(
-    name: str, outline: Outline, rows: list[Row], observer: Observer, announce: bool
+    name: str, outline: TableRegion, rows: list[Row], observer: Observer, announce: bool
 ) -> None:
     if outline.titles:
         tell = observer.note if outline.header else observer.warn  # it might be a sparse row

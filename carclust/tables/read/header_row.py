@@ -20,7 +20,7 @@ _NO_VALUE = re.compile(r"\W*|n/?a|nan|null|none|-\S+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Outline:
+class TableRegion:
     """The table's place among the rows and cells of a file."""
 
     titles: int  # rows above the table
@@ -37,9 +37,9 @@ def filled(row: Sequence[str]) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def find_outline(
+def find_region(
     name: str, rows: list[Row], header: bool | None, expected: Sequence[str], whole: bool
-) -> Outline:
+) -> TableRegion:
     """Outline a table from its first non-blank `rows`, which are all of them if `whole`."""
     start, has_header = _find_start(rows, header, expected)
     first_row = start + has_header
@@ -54,7 +54,7 @@ def find_outline(
         if whole and len(expected) != cells_in_a_row:
             span = range(_used_span([row[:cells_in_a_row] for row in body]).stop)
         names = _names_without_header(name, len(span), header, expected)
-    return Outline(
+    return TableRegion(
         titles=start,
         first_row=first_row,
         header=rows[start][span.start : span.stop] if has_header else None,

@@ -32,7 +32,7 @@ _FRACTION = re.compile(r"(?:[ -](\d\d?))?[/⁄](2|3|4|8|16|32|64)(?!\d) ?(.*)")
 _TWO_UNITS = re.compile(r"(\D+?) ?(\d{1,3}(?:\.\d+)?) ?(\D*)")
 
 
-class Shape(NamedTuple):
+class CellTemplate(NamedTuple):
     """A cell without its numerals: `$`, `-`, `k` for `$10-20k`. With none, all is `before`."""
 
     before: str
@@ -41,7 +41,7 @@ class Shape(NamedTuple):
     numerals: int
 
 
-class Term(NamedTuple):
+class Affix(NamedTuple):
     """How to read one numeral: `(numeral * part + plus) * sign * multiplier`, in `unit`."""
 
     unit: Unit = NO_UNIT
@@ -54,26 +54,26 @@ class Term(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def terms_of(shape: Shape) -> tuple[Term, ...]:
+def terms_of(shape: CellTemplate) -> tuple[Affix, ...]:
     """A term for a number, two for a range, and none for a shape that is neither."""
     if shape.numerals < 2:
-        term = term_of(shape.before, shape.after) if shape.numerals else None
+        term = affix_of(shape.before, shape.after) if shape.numerals else None
         return (term,) if term else ()
     after_low, before_high = [*re.split(RANGE_WORDS, shape.between, maxsplit=1), ""][:2]
-    low, high = term_of(shape.before, after_low), term_of(before_high, shape.after)
+    low, high = affix_of(shape.before, after_low), affix_of(before_high, shape.after)
     if not low or not high:
         return ()
     if low.unit == NO_UNIT:
         low = low._replace(unit=high.unit, spelling=high.spelling)
     elif high.unit == NO_UNIT or (low.unit.currencies and high.spelling in SHORT_MULTIPLIERS):
-        high = term_of(shape.before, shape.after) or high
+        high = affix_of(shape.before, shape.after) or high
     if not after_low.strip():
         low = low._replace(multiplier=high.multiplier)
     return low, high
 
 
 @lru_cache(maxsize=4096)
-def term_of(before: str, after: str) -> Term | None:
+def affix_of(before: str, after: str) -> Affix | None:
     """The meaning of the text on each side of a numeral, or None if any of it is not understood."""
     spaced = after[:1].isspace() or "VULGAR" in unicodedata.name(after[:1] or " ", "")
     before, after = fold(before + "0")[:-1].strip(), fold("0" + " " * spaced + after)[1:]
@@ -85,7 +85,7 @@ def term_of(before: str, after: str) -> Term | None:
     if unnoted is None:
         return None
     after = unnoted
-    term = Term(sign=sign)
+    term = Affix(sign=sign)
     if fraction := _FRACTION.fullmatch(after):
         share = int(fraction[1] or 1) / int(fraction[2])
         term = term._replace(plus=share) if fraction[1] else term._replace(part=share)
@@ -121,7 +121,7 @@ def _without_notes(after: str) -> tuple[str | None, str]:
     return (None if conditions and not after.strip() and not noted else after), noted
 
 
-def _with_unit(term: Term, before: str, after: str) -> Term | None:
+def _with_unit(term: Affix, before: str, after: str) -> Affix | None:
     prefix = known_unit(before) if before else NO_UNIT
     if not prefix or (before and not prefix.currencies and before != "%"):
         return None
@@ -139,7 +139,7 @@ def _with_unit(term: Term, before: str, after: str) -> Term | None:
     return _in_two_units(term, spelling)
 
 
-def _in_two_units(term: Term, text: str) -> Term | None:
+def _in_two_units(term: Affix, text: str) -> Affix | None:
     """`5 ft 11 in` or `1h 30min`, as an amount of the first unit."""
     if not (match := _TWO_UNITS.fullmatch(text)):
         return None

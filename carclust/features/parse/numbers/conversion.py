@@ -6,32 +6,34 @@ from typing import NamedTuple
 import numpy as np
 
 from carclust.arrays import Bools, Floats
-from carclust.features.parse.numbers.affixes import Term, term_of
+from carclust.features.parse.numbers.affixes import Affix, affix_of
 from carclust.features.parse.numbers.units import NO_UNIT, SHORT_MULTIPLIERS, converts, unit_of
 from carclust.features.plan import Column
 
 
-class Target(NamedTuple):
+class TargetUnit(NamedTuple):
     """What a column's values are in."""
 
-    term: Term
+    term: Affix
     abbreviated: bool
     span: tuple[float, float] | None
     extra_unit: str | None  # the one unit that a column with none accepts; None accepts any
 
     @classmethod
-    def of(cls, column: Column, extra_unit: str | None = None) -> "Target":
+    def of(cls, column: Column, extra_unit: str | None = None) -> "TargetUnit":
         """The target of a plan's column."""
-        return cls(term_of("", column.unit) or Term(), column.abbreviated, column.span, extra_unit)
+        return cls(
+            affix_of("", column.unit) or Affix(), column.abbreviated, column.span, extra_unit
+        )
 
-    def expanded(self, term: Term) -> Term:
+    def expanded(self, term: Affix) -> Affix:
         """The term with the `m` of `1.2m` as a million, where this column means that."""
         size = SHORT_MULTIPLIERS.get(term.spelling)
         if size and term.multiplier == 1 and (self.abbreviated or self.term.unit.currencies):
             return term._replace(unit=NO_UNIT, spelling="", multiplier=size)
         return term
 
-    def extra_unit_of(self, term: Term) -> str:
+    def extra_unit_of(self, term: Affix) -> str:
         """The term's unit, if the column has none."""
         return self.expanded(term).spelling if self.term.unit == NO_UNIT else ""
 
@@ -45,7 +47,7 @@ class Conversion(NamedTuple):
 
 
 @lru_cache(maxsize=8192)
-def conversion(term: Term, target: Target) -> Conversion:
+def conversion(term: Affix, target: TargetUnit) -> Conversion:
     """How to give the term's numerals in the target's unit."""
     term, wanted = target.expanded(term), target.term
     size = term.sign * term.multiplier / wanted.multiplier
@@ -65,7 +67,7 @@ def conversion(term: Term, target: Target) -> Conversion:
     return Conversion(factor, offset, 0.0 if term.unit.currencies else factor)
 
 
-def _second_guess(term: Term, target: Target) -> float:
+def _second_guess(term: Affix, target: TargetUnit) -> float:
     """For a numeral with no unit: 0 if its meaning is sure, or else another scale it may have."""
     wanted = target.term
     if term.multiplier > 1:  # 45k, or 4K video among megapixels
@@ -75,7 +77,7 @@ def _second_guess(term: Term, target: Target) -> float:
     return 100.0 if wanted.unit.kind == "share" else 0.0
 
 
-def convert(numerals: Floats, how: Floats | Conversion, target: Target) -> Floats:
+def convert(numerals: Floats, how: Floats | Conversion, target: TargetUnit) -> Floats:
     """Apply one conversion, or one for each numeral. A guess must give a value of a usual size."""
     factor, offset, fallback = how
     with np.errstate(over="ignore", invalid="ignore"):

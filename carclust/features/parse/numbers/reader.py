@@ -12,7 +12,7 @@ from carclust.arrays import Bools, Floats
 from carclust.errors import InputError
 from carclust.features.parse.cells import quoted
 from carclust.features.parse.dates import day_order, read_dates
-from carclust.features.parse.issues import Tally
+from carclust.features.parse.issues import ParseWarnings
 from carclust.features.parse.numbers import decimal_mark
 from carclust.features.parse.numbers.numerals import OTHER_MARK
 from carclust.features.parse.numbers.values import (
@@ -33,7 +33,7 @@ class NumberReader:
     """Reads the same columns from each batch of a file."""
 
     def __init__(
-        self, columns: list[Column], table_name: str, decimal: Mark | None, tally: Tally
+        self, columns: list[Column], table_name: str, decimal: Mark | None, tally: ParseWarnings
     ) -> None:
         self._columns, self._table_name = columns, table_name
         self._decimal, self._tally = decimal, tally

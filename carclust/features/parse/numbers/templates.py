@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from carclust.arrays import Bools, Ints
 from carclust.features.parse.cells import spread_over
-from carclust.features.parse.numbers.affixes import RANGE_WORDS, Shape, Term, terms_of
+from carclust.features.parse.numbers.affixes import RANGE_WORDS, Affix, CellTemplate, terms_of
 from carclust.features.parse.numbers.numerals import NUMERAL
 
 LONGEST_NUMBER = 120  # characters, with any unit and note
@@ -30,12 +30,12 @@ _ONE_NUMERAL = re.compile(
 class Split:
     """Cells as a few shapes and many numerals, so that Python reads each shape only once."""
 
-    shapes: list[Shape]
+    shapes: list[CellTemplate]
     codes: Ints  # each cell's shape
     low: pa.Array  # each cell's first numeral, or null
     high: pa.Array  # the second numeral of a range, or null
 
-    def where(self, test: Callable[[tuple[Term, ...]], object]) -> Bools:
+    def where(self, test: Callable[[tuple[Affix, ...]], object]) -> Bools:
         """The cells whose terms pass the test."""
         return np.array([bool(test(terms_of(shape))) for shape in self.shapes], bool)[self.codes]
 
@@ -56,7 +56,7 @@ def split(cells: pa.Array) -> Split:
         return_inverse=True,
     )
     parts = [part.take(first).to_pylist() for part in (before, between, after, numerals)]
-    shapes = list(map(Shape, *parts))
+    shapes = list(map(CellTemplate, *parts))
     return Split(shapes, codes, pc.if_else(has_low, low, None), pc.if_else(has_high, high, None))
 
 
@@ -66,17 +66,17 @@ def _cut(cells: pa.Array) -> pa.Array:
     return pc.if_else(pc.greater(pc.utf8_length(trimmed), LONGEST_NUMBER), "too long", trimmed)
 
 
-def usual_shape(cells: pa.Array) -> Shape | None:
+def usual_shape(cells: pa.Array) -> CellTemplate | None:
     """A shape of one numeral that a good share of the cells have, judged from a few."""
     glance = [cell for cell in spread_over(cells, 16).to_pylist() if len(cell) < 40]
     shapes = Counter(match.groups() for match in map(_ONE_NUMERAL.fullmatch, glance) if match)
     for (before, after), count in shapes.most_common(1):
         if count >= 4:
-            return Shape(before, "", after, 1)
+            return CellTemplate(before, "", after, 1)
     return None
 
 
-def numerals_in(cells: pa.Array, shape: Shape) -> pa.Array:
+def numerals_in(cells: pa.Array, shape: CellTemplate) -> pa.Array:
     """Cut the text of one shape off the cells: quick, and null for cells of another shape."""
     before, after = shape.before.encode(), shape.after.encode()
     if not before and not after:

@@ -20,8 +20,8 @@ from carclust.features.parse.cells import (
     may_be_missing,
     rewritten,
 )
-from carclust.features.parse.numbers.affixes import Shape, Term, terms_of
-from carclust.features.parse.numbers.conversion import Conversion, Target, conversion, convert
+from carclust.features.parse.numbers.affixes import Affix, CellTemplate, terms_of
+from carclust.features.parse.numbers.conversion import Conversion, TargetUnit, conversion, convert
 from carclust.features.parse.numbers.numerals import (
     NUMERAL,
     cast,
@@ -51,7 +51,7 @@ class Numbers:
 
 def read_numbers(cells: pa.Array, column: Column, extra_unit: str | None = None) -> Numbers:
     """Read cells of any type. A column with no unit accepts `extra_unit`; None accepts any."""
-    target = Target.of(column, extra_unit)
+    target = TargetUnit.of(column, extra_unit)
     numbers = _read(prepared(cells, column), column.decimal, target)
     if (too_large := np.abs(numbers.values) > LARGEST).any():
         numbers.values = np.where(too_large, np.nan, numbers.values)
@@ -65,7 +65,7 @@ def read_numbers(cells: pa.Array, column: Column, extra_unit: str | None = None)
 def is_plain(column: Column) -> bool:
     """Whether `plain_values` is right for this column wherever it succeeds."""
     has_steps = column.aliases or column.missing_values or column.first_word
-    is_guess = column.unit and conversion(Term(), Target.of(column)).fallback
+    is_guess = column.unit and conversion(Affix(), TargetUnit.of(column)).fallback
     return column.decimal == "." and not (column.date or has_steps or is_guess)
 
 
@@ -88,8 +88,8 @@ def prepared(cells: pa.Array, column: Column) -> pa.Array:
     return pc.if_else(filled, text, None) if filled.false_count else text
 
 
-def _read(cells: pa.Array, mark: Mark, target: Target) -> Numbers:
-    bare = conversion(Term(), target)
+def _read(cells: pa.Array, mark: Mark, target: TargetUnit) -> Numbers:
+    bare = conversion(Affix(), target)
     if (mark == "." or is_numeric(cells)) and (numerals := cast(cells)) is not None:
         if not bare.fallback:
             return Numbers(numerals, np.zeros(len(cells), bool))
@@ -98,7 +98,7 @@ def _read(cells: pa.Array, mark: Mark, target: Target) -> Numbers:
     return _read_by_shape(cells, mark, target)
 
 
-def _read_by_shape(cells: pa.Array, mark: Mark, target: Target) -> Numbers:
+def _read_by_shape(cells: pa.Array, mark: Mark, target: TargetUnit) -> Numbers:
     """Cut the commonest shapes off whole arrays, then read each distinct cell that is left."""
     numbers = Numbers(np.full(len(cells), np.nan), np.zeros(len(cells), bool))
     rows = np.flatnonzero(cells.is_valid().to_numpy(zero_copy_only=False))
@@ -114,7 +114,7 @@ def _read_by_shape(cells: pa.Array, mark: Mark, target: Target) -> Numbers:
         rows, cells = rows[left], cells.take(left)
     if len(cells):
         codes, spellings = distinct(cells)
-        rest = evaluate(split(spellings), np.bincount(codes), mark, target)
+        rest = read_distinct(split(spellings), np.bincount(codes), mark, target)
         numbers.values[rows], numbers.unreadable[rows] = rest.values[codes], rest.unreadable[codes]
         numbers.other_mark = rest.other_mark
         numbers.extra_units += rest.extra_units
@@ -123,7 +123,7 @@ def _read_by_shape(cells: pa.Array, mark: Mark, target: Target) -> Numbers:
     return numbers
 
 
-def evaluate(cells: Split, counts: Ints, mark: Mark, target: Target) -> Numbers:
+def read_distinct(cells: Split, counts: Ints, mark: Mark, target: TargetUnit) -> Numbers:
     """Read distinct cells, each of which stands for `counts` rows."""
     values, other_mark = _side(cells, 0, mark, target)
     if cells.high.null_count < len(cells.high):
@@ -143,7 +143,7 @@ def evaluate(cells: Split, counts: Ints, mark: Mark, target: Target) -> Numbers:
     return numbers
 
 
-def _side(cells: Split, side: int, mark: Mark, target: Target) -> tuple[Floats, Bools]:
+def _side(cells: Split, side: int, mark: Mark, target: TargetUnit) -> tuple[Floats, Bools]:
     """The values of the low or the high numerals, and which needed the other decimal mark."""
     numerals, other_mark = values_preferring((cells.low, cells.high)[side], mark)
     by_shape = [
@@ -156,7 +156,7 @@ def _side(cells: Split, side: int, mark: Mark, target: Target) -> tuple[Floats, 
 
 
 @lru_cache(maxsize=4096)
-def _word_value(shape: Shape, binary: bool) -> float:
+def _word_value(shape: CellTemplate, binary: bool) -> float:
     """The value of a cell that is a word; NaN if it says "missing", and infinity for any other."""
     text = fold(shape.before)
     if shape.numerals:  # #DIV/0!, and -L/100km for a unit with no number
