@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from carclust.features.infer.table import infer_plan
 from carclust.features.parse.reader import RowReader
-from carclust.features.recipe.resolve import Recipe
+from carclust.features.recipe.schema import Recipe
 from carclust.observer import Silent
 from carclust.settings import Reading
 from carclust.tables.sampling import Sample

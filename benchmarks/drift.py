@@ -19,7 +19,8 @@ from carclust.arrays import Ints
 from carclust.features.parse.reader import RowReader
 from carclust.features.parse.rows import Parsed, placeable
 from carclust.features.plan import Plan
-from carclust.insight.drift.detect import Drift, DriftMeter, Reference
+from carclust.insight.drift.detect import Drift, DriftMeter
+from carclust.insight.drift.reference import Reference
 from carclust.insight.profiles.segments import described_columns
 from carclust.insight.wording import is_price
 from carclust.observer import Silent

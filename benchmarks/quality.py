@@ -25,8 +25,8 @@ from carclust.methods.consensus import ensemble as consensus
 from carclust.methods.consensus.views import components
 from carclust.methods.geometry import kmeans_labels
 from carclust.pipeline.fitting.choose_k import DEFAULT_KS, choose_k
-from carclust.pipeline.fitting.fit import spread
-from carclust.pipeline.model import TrainingData
+from carclust.pipeline.fitting.data import TrainingData
+from carclust.pipeline.fitting.describe import fill_unplaced
 
 PAPERS = {"usps": 0.90, "acm": 0.90, "dblp": 0.75, "citeseer": 0.64, "bbc_news": 0.95}
 
@@ -40,14 +40,14 @@ def labels_of(table: Labelled, seed: int, **options: Any) -> np.ndarray:
     return Clusterer(table.k, label="label", seed=seed, **options).fit(table.path).labels_
 
 
-def material_of(source: Path | np.ndarray, **options: Any) -> TrainingData:
+def training_data(source: Path | np.ndarray, **options: Any) -> TrainingData:
     """The features that the product makes of a table."""
     return Clusterer(2, method="kmeans", steps=1, **options).fit(source)._fit.data
 
 
 def k_chosen(table: Labelled) -> int:
-    data = material_of(table.path, label="label")
-    return choose_k(FitInput(data.x, data.encoder.layout), None, None).k
+    data = training_data(table.path, label="label")
+    return choose_k(FitInput(data.x, data.encoder.layout), None).k
 
 
 def accuracy(truth: np.ndarray, labels: np.ndarray) -> float:
@@ -164,9 +164,9 @@ def ablation(seeds: range) -> pd.DataFrame:
             scores = [
                 adjusted_rand_score(table.truth, labels)
                 for table in tables("labelled")
-                for labels in _starts(material_of(table.path, label="label"), table.k, seeds)
+                for labels in _starts(training_data(table.path, label="label"), table.k, seeds)
             ]
-            digits = accuracy(usps["y"], _starts(material_of(pixels), 10, range(1))[0])
+            digits = accuracy(usps["y"], _starts(training_data(pixels), 10, range(1))[0])
         rows[name] = {"labelled": np.mean(scores), "USPS": digits}
     return pd.DataFrame(rows).T
 
@@ -174,7 +174,7 @@ def ablation(seeds: range) -> pd.DataFrame:
 def _starts(data: TrainingData, k: int, seeds: range) -> list[np.ndarray]:
     x, layout = data.x, data.encoder.layout
     found = (consensus.consensus_partition(x, layout, k, seed) for seed in seeds)
-    return [spread(labels, data.placed, -1) for labels in found]
+    return [fill_unplaced(labels, data.placed, -1) for labels in found]
 
 
 def network_ablation(_: range) -> pd.DataFrame:

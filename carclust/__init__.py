@@ -36,12 +36,18 @@ __all__ = [
     "update",
 ]
 
+_MODULES = {
+    "Clusterer": "clusterer",
+    **dict.fromkeys(("preprocess", "pretrain", "train"), "stages.staged"),
+    **dict.fromkeys(("split", "merge"), "stages.edit"),
+    **{n: f"stages.{n}" for n in ("run", "predict", "evaluate", "similar", "update")},
+    **{n: f"stages.{n}" for n in ("ask", "rollback")},
+}
+
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("carclust")
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module 'carclust' has no attribute {name!r}")
-    module = "staged" if name in ("preprocess", "pretrain", "train") else name
-    module = "clusterer" if name == "Clusterer" else f"stages.{module}"
-    return getattr(import_module(f"carclust.pipeline.{module}"), name)
+    return getattr(import_module(f"carclust.pipeline.{_MODULES[name]}"), name)

@@ -53,6 +53,18 @@ class ColumnFlags(Options, frozen=True, kw_only=True):
     label: Annotated[
         str | None, about("Known classes: never a feature, only for scoring.", "Columns", "COL")
     ] = None
+    known: Annotated[
+        str | None, about("A partly filled column of your own segments.", "Columns", "COL")
+    ] = None
+    volume: Annotated[
+        str | None, about("Units sold: never a feature, only for sizing.", "Columns", "COL")
+    ] = None
+    within: Annotated[
+        str | None, about("Compare each row with its own year or group.", "Columns", "COL")
+    ] = None
+    language_model: Annotated[
+        str | None, about("The sentence model that reads titles.", "Columns", "NAME|DIR|none")
+    ] = None
     weight: Annotated[
         dict[str, Positive], about("Make a column count W times as much.", "Columns", "COL=W")
     ] = {}
@@ -68,8 +80,13 @@ class ColumnFlags(Options, frozen=True, kw_only=True):
 class Scaling(Options, frozen=True, kw_only=True):
     """How parsed values become features: the recipe's `[scaling]` table."""
 
-    style: Literal["balanced", "minmax"] = "balanced"
+    style: Literal["balanced", "minmax"] | None = None  # None is "balanced", unless a preset says
     category_weight: Positive | None = None
+
+    def allows(self, used: "Scaling") -> bool:
+        """Whether features scaled as `used` are what these settings ask for."""
+        same_style = self.style in (None, used.style or "balanced")
+        return same_style and self.category_weight in (None, used.category_weight)
 
 
 _NET, _PRE, _DEC, _FUZZY = "Network", "Pretraining", "Clustering", "Fuzzy methods"
@@ -161,6 +178,9 @@ class Compute(Options, frozen=True, kw_only=True):
     ] = 0
     device: Annotated[Literal["cpu", "gpu", "ascend"], about("The device.", "Compute")] = "cpu"
     mode: Annotated[Literal["graph", "pynative"], about("Compiled or eager.", "Compute")] = "graph"
+    runtime: Annotated[
+        Literal["auto", "onnx", "mindspore"], about("What runs a network to label.", "Compute")
+    ] = "auto"
     threads: Annotated[
         Annotated[int, Meta(ge=1, le=1024)] | None, about("Most threads to use.", "Compute")
     ] = None
@@ -171,6 +191,7 @@ class Writing(Options, frozen=True, kw_only=True):
 
     probabilities: Annotated[bool, about("Add a column for each segment.", "Output")] = False
     embedding: Annotated[bool, about("Add the row's coordinates.", "Output")] = False
+    explain: Annotated[bool, about("Add the runner-up, and the deciding cells.", "Output")] = False
     keep: Annotated[tuple[str, ...], about("Copy only these input columns.", "Output", "COL")] = ()
     bom: Annotated[bool, about("Start CSV with the mark that Excel wants.", "Output")] = False
 

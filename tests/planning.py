@@ -9,7 +9,8 @@ import pyarrow as pa
 from carclust.features.infer.table import infer_plan
 from carclust.features.parse.reader import RowReader
 from carclust.features.plan import Plan
-from carclust.features.recipe.resolve import Recipe, resolve_recipe
+from carclust.features.recipe.resolve import resolve_recipe
+from carclust.features.recipe.schema import Recipe
 from carclust.observer import Observer
 from carclust.settings import ColumnFlags, Reading
 from carclust.tables.read.source import open_table
@@ -56,7 +57,7 @@ class Planned:
 
 def sample_of(columns):
     cells = pa.table(columns)
-    return Sample(cells, len(cells), 0, {})
+    return Sample(cells, len(cells), {})
 
 
 def planned(columns, recipe="", preset=None, decimal=None, **flags):

@@ -11,7 +11,8 @@ from sklearn.metrics import adjusted_rand_score
 from carclust.errors import UsageError
 from carclust.methods.deep.ae_kfc import AEKFC, Standardising
 from carclust.nn.architecture import Architecture, Network
-from carclust.nn.autoencoder import new_autoencoder, restored_autoencoder, weights_of
+from carclust.nn.autoencoder import weights_of
+from carclust.nn.build import new_autoencoder, restored_autoencoder
 from carclust.nn.kernel_loss import KernelClusteringLoss
 from carclust.nn.runtime import compiled, ms, session
 from carclust.settings import Compute

@@ -181,7 +181,7 @@ def test_the_written_recipe_repeats_the_run_and_flags_win_over_it(here):
 
 
 def test_a_bug_is_exit_1_and_debug_shows_where(here, monkeypatch):
-    monkeypatch.setattr("carclust.pipeline.stages.staged.prepare", lambda *_: 1 / 0)
+    monkeypatch.setattr("carclust.pipeline.fitting.fit.prepare", lambda *_: 1 / 0)
     assert "Traceback" not in invoke("preprocess", "cars.csv", code=1).err
     assert "Traceback" in invoke("preprocess", "cars.csv", "--debug", code=1).err
 

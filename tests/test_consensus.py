@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from carclust.methods.geometry import kmeans_labels
 from carclust.methods.neighbours import nearest_neighbours
 from carclust.methods.registry import method_named
 from carclust.pipeline.fitting.choose_k import choose_k
+from carclust.settings import Training
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -87,7 +89,7 @@ def test_a_weight_decides_between_two_rival_splits():
 def test_awkward_tables_fill_every_cluster_quietly(x, kind, k):
     task = task_of(x, kind)
     assert set(start_of(task, k)) == set(range(k))
-    assert 2 <= choose_k(task, None, None).k <= len(np.unique(x, axis=0))
+    assert 2 <= choose_k(task, None).k <= len(np.unique(x, axis=0))
 
 
 def test_neighbours_are_the_nearest_other_rows():
@@ -112,7 +114,7 @@ def test_a_baseline_keeps_its_numbers_through_a_refit_with_a_new_feature(name):
 
 @pytest.mark.parametrize("k", range(2, 11))
 def test_auto_finds_the_number_of_clear_blobs(k):
-    evidence = choose_k(task_of(blobs([25] * k, seed=k)[0]), None, None).evidence
+    evidence = choose_k(task_of(blobs([25] * k, seed=k)[0]), None).evidence
     assert (evidence.chosen, evidence.structured) == (k, True)
     assert [row.k for row in evidence.rows] == list(range(2, 11))
 
@@ -126,17 +128,18 @@ def test_auto_says_when_there_is_no_structure(cloud):
         "correlated": random.normal(size=(300, 4)) @ random.normal(size=(4, 4)),
         "flags": random.integers(2, size=(300, 6)),
     }[cloud]
-    assert not choose_k(task_of(x), range(2, 7), None).evidence.structured
+    assert not choose_k(replace(task_of(x), settings=Training(k="2..6")), None).evidence.structured
 
 
 def test_auto_hands_on_the_start_that_a_fixed_k_would_get():
     task = task_of(blobs([30, 30, 30, 30])[0])
-    choice = choose_k(task, range(3, 6), network=object())
+    choice = choose_k(replace(task, settings=Training(k="3..5")), network=object())
     assert np.array_equal(choice.start, start_of(task, choice.k))
 
 
 def test_the_baselines_and_the_choice_of_k_do_without_mindspore():
-    modules = ["methods.kmeans", "methods.gmm", "methods.consensus_trials", "pipeline.choose_k"]
+    modules = ["methods.kmeans", "methods.gmm", "methods.consensus.scoring"]
+    modules.append("pipeline.fitting.choose_k")
     code = "".join(f"import carclust.{name}; " for name in modules)
     subprocess.run(
         [sys.executable, "-c", code + "import sys; sys.exit('mindspore' in sys.modules)"],

@@ -6,7 +6,8 @@ from scipy import ndimage
 from scipy.signal import convolve2d, correlate2d
 
 from carclust.nn.architecture import Architecture, Network
-from carclust.nn.autoencoder import Dense, new_autoencoder, set_weights, weights_of
+from carclust.nn.autoencoder import Dense, set_weights, weights_of
+from carclust.nn.build import new_autoencoder
 from carclust.nn.conv import layers as conv_layers
 from carclust.nn.conv.augment import moved, perturbed
 from carclust.nn.inference import codes

@@ -7,7 +7,7 @@ import shlex
 import pytest
 import typer
 
-from carclust.cli.commands import app
+from carclust.cli.app import app
 from tests.support import ROOT, invoke
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from carclust.insight.drift.detect import DriftMeter, Reference, describe_reference
+from carclust.insight.drift.detect import DriftMeter
+from carclust.insight.drift.reference import Reference, describe_reference
 from tests.markets import market, parsed_by, planned
 
 FITTED, KINDS = market()

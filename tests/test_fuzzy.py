@@ -107,7 +107,7 @@ def test_a_rows_answer_has_the_same_bits_in_any_batch(name):
     x, _ = blobs(rows=300, width=37, k=9, noise=0.3)
     _, assign = fitted(name, task_of(x, steps=5), 9)
     whole = assign(x)
-    assert tuple(whole.extras) == method_named(name).extra_columns
+    assert tuple(whole.extras) == ("neutrality", "refusal") * (name == "multiview-fcm")
     for rows in ([7], [299, 3], slice(1, None, 3), slice(5, 262), slice(0)):
         part = assign(np.asfortranarray(x[rows]))
         np.testing.assert_array_equal(part.membership, whole.membership[rows])

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from carclust.errors import InputError
 from carclust.nn.architecture import Architecture
-from carclust.nn.autoencoder import new_autoencoder, weights_of
+from carclust.nn.autoencoder import weights_of
 from carclust.nn.batches import BatchProvider, Inputs, Schedule
+from carclust.nn.build import new_autoencoder
 from carclust.nn.clustering import ClusteringLayer, target_distribution
 from carclust.nn.inference import apply
 from carclust.nn.loop import train

@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 from carclust.features.parse.rows import placeable
-from carclust.features.recipe.resolve import recipe_text
+from carclust.features.recipe.write import recipe_text
 from tests.planning import cells_of, planned
 
 TABLES = [

@@ -20,7 +20,7 @@ def profile(frame, labels, k=None, titles=None, distances=None, **extras):
     plan = planned(frame, **extras)
     distances = np.zeros(len(labels)) if distances is None else distances
     parsed = parsed_by(plan, frame, titles)
-    return profile_segments(plan, parsed, labels, distances, k or labels.max() + 1)
+    return profile_segments(plan, parsed, labels, distances, range(k or labels.max() + 1))
 
 
 def names(*arguments, **options):
@@ -87,7 +87,7 @@ def test_an_image_is_named_by_its_regions():
     images[:50, :2, :2] = images[50:, 4:, 2:4] = 255
     frame = pd.DataFrame(images.reshape(100, -1)).add_prefix("p")
     plan = msgspec.structs.replace(planned(frame), image_shape=(6, 6))
-    found = profile_segments(plan, parsed_by(plan, frame), HALVES, np.zeros(100), 2)
+    found = profile_segments(plan, parsed_by(plan, frame), HALVES, np.zeros(100), range(2))
     assert found.segments[0].name == "bright top left"
 
 
@@ -110,7 +110,9 @@ def test_typical_rows_are_central_complete_and_different():
 def test_given_names_are_kept_and_a_segment_may_be_empty():
     frame, kind = market()
     plan = planned(frame)
-    found = profile_segments(plan, parsed_by(plan, frame), kind, np.zeros(600), 4, list("abcd"))
+    found = profile_segments(
+        plan, parsed_by(plan, frame), kind, np.zeros(600), range(4), list("abcd")
+    )
     assert [segment.name for segment in found.segments] == list("abcd")
     assert (found.segments[3].size, found.segments[3].typical_rows) == (0, [])
 

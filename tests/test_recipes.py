@@ -4,7 +4,8 @@ import pytest
 
 from carclust.errors import InputError, UsageError
 from carclust.features.encode.encoder import fit_encoder
-from carclust.features.recipe.resolve import load_preset, load_recipe, recipe_text
+from carclust.features.recipe.resolve import load_preset, load_recipe
+from carclust.features.recipe.write import recipe_text
 from carclust.settings import Training, validated
 from tests.conftest import ROOT
 from tests.planning import cells_of, one_column, planned

@@ -33,7 +33,7 @@ def subject_of(frame, labels, titles=None, names=None, image_shape=None, **extra
     plan = planned(frame, **extras)
     plan = msgspec.structs.replace(plan, name_column="model", image_shape=image_shape)
     parsed, distances, k = parsed_by(plan, frame, titles), np.zeros(len(frame)), 3
-    profile = profile_segments(plan, parsed, labels, distances, k, names)
+    profile = profile_segments(plan, parsed, labels, distances, range(k), names)
     evaluation = Evaluation(
         **msgspec.structs.asdict(profile),
         rows=len(frame),

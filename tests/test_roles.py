@@ -6,7 +6,7 @@ import pytest
 
 from carclust.errors import InputError
 from carclust.features.infer.table import extend_plan, infer_plan
-from carclust.features.recipe.resolve import Recipe
+from carclust.features.recipe.schema import Recipe
 from carclust.tables.sampling import Sample
 from tests.planning import Recorder, one_column, planned, sample_of
 
@@ -87,7 +87,7 @@ def test_width_is_bounded():
 
 
 def test_a_level_outside_the_sample_is_known():
-    sample = Sample(pa.table({"x": cycle("a", "b")}), 10**6, 0, {"x": ["", "A", "b", "late"]})
+    sample = Sample(pa.table({"x": cycle("a", "b")}), 10**6, {"x": ["", "A", "b", "late"]})
     (column,) = infer_plan(sample, Recipe(), Recorder()).columns
     assert (column.levels, column.rare) == (("a", "b"), ("late",))
 

@@ -64,11 +64,6 @@ def test_a_level_in_the_last_row_is_known(limit):
     assert draw(FRAME, limit, unseen=["fuel"]).levels == {}
 
 
-def test_short_rows_are_counted(tmp_path):
-    (tmp_path / "t.csv").write_text("row,a,b\n" + "1,2,3\n4,5,6\n7,8\n" * 40)
-    assert draw(tmp_path / "t.csv", 10).short_rows == 40
-
-
 def test_the_sample_is_capped_by_cells_and_bytes(monkeypatch):
     assert sampling.MAX_SAMPLE_CELLS >= 70_000 * 785
     monkeypatch.setattr(sampling, "MAX_SAMPLE_CELLS", 4000)

@@ -38,7 +38,7 @@ def main() -> NoReturn:
 def exit_code(arguments: list[str]) -> int:
     """Run one command, and explain on stderr whatever stopped it."""
     try:
-        from carclust.cli.commands import app
+        from carclust.cli.app import app
 
         app(arguments, prog_name="carclust")
     except BaseException as error:

@@ -15,6 +15,7 @@ class Layout:
     weights: tuple[float, ...]  # the user's weight, already applied to the matrix
     views: tuple[str, ...]  # the recipe's view, or else "numbers", "categories" or "text"
     image_shape: tuple[int, int] | None = None
+    category_weight: float = 1.0  # what a level's feature holds when it is set, before its weight
 
     @classmethod
     def of_numbers(cls, width: int) -> "Layout":

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
+import numpy as np
+
 from carclust.arrays import Arrays, Floats, Ints
 from carclust.features.layout import Layout
 from carclust.nn.architecture import History, Network
@@ -56,6 +58,22 @@ class Assignment:
     def labels(self) -> Ints:
         return self.membership.argmax(axis=1)
 
+    def renumbered(self, order: Ints) -> "Assignment":
+        """The assignment that a model gives once it is renumbered by `order`."""
+        return replace(self, membership=self.membership[:, order])
+
+    def tempered(self, known: Floats) -> "Assignment":
+        """The same labels, held less firmly by rows of which only a share is `known`."""
+        partial = np.flatnonzero(known < 1)
+        if not len(partial):
+            return self
+        membership = self.membership.copy()
+        own = np.arange(len(partial)), membership[partial].argmax(axis=1)
+        odds = np.maximum(membership[partial], 1e-3 / membership.shape[1]) ** known[partial, None]
+        odds[own] *= 1.0001  # rounding must not hand the row to another cluster
+        membership[partial] = odds / odds.sum(axis=1, keepdims=True)
+        return replace(self, membership=membership)
+
 
 Assigner = Callable[[Floats], Assignment]
 
@@ -64,9 +82,8 @@ class Method(ABC):
     """A clustering method. Instances hold no state."""
 
     options: ClassVar[frozenset[str]] = frozenset()  # the fields of Training that it reads
-    extra_columns: ClassVar[tuple[str, ...]] = ()  # the keys of its assignments' extras
     has_network: ClassVar[bool] = False
-    passes_over_rows: ClassVar[bool] = False  # whether it reads Task.blocks
+    passes_over_rows: ClassVar[bool] = False  # whether it reads FitInput.blocks
 
     def reads(self, setting: str) -> bool:
         """Whether a field of Training applies to this method."""

@@ -48,6 +48,22 @@ def squared_distances(x: Floats, centres: Floats) -> Floats:
     return np.maximum(lengths - 2 * points @ centres.T, 0)
 
 
+def distance_costs(x: Floats, centres: Floats, alone: bool = False) -> Floats:
+    """Squared distances, [k, rows]. With `alone`, no bit of a row's depends on the other rows.
+
+    BLAS picks its order of summation by the shape of a product, so `alone` gives each row its own.
+    """
+    doubled = (-2 * centres).astype(x.dtype)
+    if alone:
+        x = np.ascontiguousarray(x)
+        distances = np.ascontiguousarray((x[:, None, :] @ doubled.T)[:, 0].T)
+    else:
+        distances = doubled @ x.T
+    distances += np.vecdot(x, x)
+    distances += np.vecdot(centres, centres)[:, None]
+    return np.maximum(distances, 0, out=distances)
+
+
 def softmax(scores: Floats) -> Floats:
     """Rows of float32 that sum to 1."""
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))

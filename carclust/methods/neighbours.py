@@ -7,7 +7,6 @@ from carclust.methods.geometry import principal_axes, sample_rows
 
 DIMENSIONS = 50  # wider rows are compared on this many principal components
 MAX_PAIRS = 100_000_000  # beyond this, neighbours come from a sample of the rows
-BLOCK_CELLS = 2_000_000
 
 
 def nearest_neighbours(x: Floats, count: int, seed: int) -> Ints:
@@ -24,12 +23,8 @@ def nearest_neighbours(x: Floats, count: int, seed: int) -> Ints:
 
 def nearest_among(x: Floats, pool: Floats, count: int) -> Ints:
     """[rows, at most `count`]: for each row of `x` the nearest rows of `pool`, nearest first."""
-    count, half_lengths = min(count, len(pool)), (pool**2).sum(axis=1) / 2
-    found = np.empty((len(x), count), np.int64)
-    step = max(BLOCK_CELLS // len(pool), 1)
-    for start in range(0, len(x), step):
-        costs = half_lengths - x[start : start + step] @ pool.T
-        nearest = np.argpartition(costs, count - 1, axis=1)[:, :count]
-        order = np.take_along_axis(costs, nearest, axis=1).argsort(axis=1, kind="stable")
-        found[start : start + step] = np.take_along_axis(nearest, order, axis=1)
+    from sklearn.neighbors import NearestNeighbors
+
+    search = NearestNeighbors(n_neighbors=min(count, len(pool)), algorithm="brute").fit(pool)
+    found: Ints = search.kneighbors(x, return_distance=False)
     return found

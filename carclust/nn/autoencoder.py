@@ -1,12 +1,10 @@
 """The autoencoder as a Cell, and its weights as plain arrays."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
 from carclust.arrays import Arrays
-from carclust.nn.architecture import Architecture, Network
 from carclust.nn.runtime import ms, nn, ops
 
 
@@ -46,26 +44,6 @@ class Dense(nn.Cell):
         return self.activate(y) if self.relu else y
 
 
-def new_autoencoder(architecture: Architecture, seed: int) -> Autoencoder:
-    """Build an untrained autoencoder. Its weights come from NumPy, so both modes start alike."""
-    autoencoder = _build(architecture)
-    random = np.random.default_rng(seed)
-    for _, cell in autoencoder.cells_and_names():
-        if isinstance(cell, Dense):
-            outputs, inputs = cell.weight.shape
-            spread = np.sqrt((2 if cell.relu else 1) / inputs)  # He et al. 2015
-            weight = random.normal(0, spread, (outputs, inputs)).astype(np.float32)
-            cell.weight.set_data(ms.Tensor(weight))
-    return autoencoder
-
-
-def restored_autoencoder(network: Network) -> Autoencoder:
-    """Build the autoencoder that `network` describes, with its weights."""
-    autoencoder = _build(network.architecture)
-    set_weights(autoencoder, network.weights)
-    return autoencoder
-
-
 def weights_of(cell: nn.Cell) -> Arrays:
     """Copy the weights, named by their place in `cell`: wrapping a Cell changes their own names."""
     return {name: p.asnumpy().copy() for name, p in cell.parameters_and_names()}
@@ -75,18 +53,3 @@ def set_weights(cell: nn.Cell, weights: Arrays) -> None:
     """Set every weight of `cell`. Unlike `load_param_into_net`, fail if one is missing."""
     for name, parameter in cell.parameters_and_names():
         parameter.set_data(ms.Tensor(weights[name]))
-
-
-def _build(architecture: Architecture) -> Autoencoder:
-    if architecture.kind != "dense":
-        from carclust.nn.conv.networks import convolutional_autoencoder
-
-        return convolutional_autoencoder(architecture)
-    widths = (architecture.inputs, *architecture.layers, architecture.code_size)
-    return Autoencoder(_stack(widths), _stack(widths[::-1]))
-
-
-def _stack(widths: Sequence[int]) -> list[Dense]:
-    """ReLU layers, but a linear last one: behind a ReLU, code units die."""
-    shapes = list(pairwise(widths))
-    return [Dense(*shape, relu=i < len(shapes) - 1) for i, shape in enumerate(shapes)]

@@ -4,7 +4,7 @@ import numpy as np
 
 from carclust.arrays import Floats
 from carclust.nn.architecture import Architecture, Network
-from carclust.nn.autoencoder import restored_autoencoder
+from carclust.nn.build import restored_autoencoder
 from carclust.nn.runtime import ms, nn, session
 from carclust.settings import Compute
 

@@ -29,7 +29,7 @@ def train(
     snapshots: Snapshots | None = None,
     trainable: Sequence[ms.Parameter] | None = None,
 ) -> History:
-    """Lower `objective` on the lesson's batches, in place, and return its loss curves.
+    """Lower `objective` on the provider's batches, in place, and return its loss curves.
 
     The objective returns (total, parts) and names those in `parts`. Batches and noise depend only
     on the seed and the step, so both modes, and a resumed run, see the same ones.

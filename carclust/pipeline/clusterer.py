@@ -12,19 +12,19 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from carclust.arrays import Floats, Ints
+from carclust.pipeline.fitting.describe import Fit, apply_model
 from carclust.pipeline.fitting.fit import (
-    Fit,
-    blocks_of,
-    build_model,
-    checked_method,
-    fit,
-    require_distinct_rows,
-    task_for,
+    Fitter,
 )
-from carclust.pipeline.fitting.prepare import RecipeSources, prepare
+from carclust.pipeline.fitting.prepare import RecipeSources
 from carclust.pipeline.fitting.writer import model_writer
-from carclust.pipeline.labelling.batches import RowSource
-from carclust.pipeline.labelling.table import PredictOptions, iter_checked, label_frame, label_table
+from carclust.pipeline.labelling.batches import Labelled
+from carclust.pipeline.labelling.table import (
+    PredictOptions,
+    TableLabels,
+    label_frame,
+    label_table,
+)
 from carclust.pipeline.model import input_columns
 from carclust.pipeline.options import FIT_GROUPS, ParsedOptions
 from carclust.pipeline.stages.update import refit
@@ -57,26 +57,21 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the segments. `y` is ignored."""
-        given, log = self._given(), RunLog()
-        sources = RecipeSources(self._options.get("recipe"), self._options.get("preset"), given)
-        with open_table(_as_source(X), sources.reading, log) as table:
-            recipe = sources.resolved(table.columns, log)
-            data = prepare(table, recipe, given.training, given.compute.seed, log)
-            require_distinct_rows(data)
-            method = checked_method(data.settings, sources.asked, given.compute)
-            blocks = blocks_of(data, table, recipe.reading)
-            task = task_for(data, data.settings, given.compute, log, blocks)
-            self._adopt(fit(data.with_network(method.pretrain(task)), task))
+        sources = self._sources()
+        fitter = Fitter(sources.given.compute, RunLog())
+        with open_table(_as_source(X), sources.reading, fitter.log) as table:
+            self._adopt(fitter.fit(fitter.prepare(table, sources), table, sources))
             self._label_fitted(table)
         return self
 
     def update(self, X: Any, centres_only: bool = False) -> Self:
         """Refit on the whole current table, keeping the segments' numbers and names."""
         given, log = self._given(), RunLog()
+        given.reading = self._job().reading
         given.training = {}  # the model has them already
         with self._opened(X) as table:
             model, data = self._fit.model, self._fit.data
-            label_table(model, table, None, PredictOptions.of(given), log)
+            label_table(model, table, None, self._job(), log)
             self._adopt(refit(model, data, table, given, centres_only, log))
             self._label_fitted(table)
         return self
@@ -84,10 +79,8 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
     def predict(self, X: Any) -> Ints:
         """Each row's segment number."""
         with self._opened(X) as table:
-            labels = label_table(
-                self._fit.model, table, None, PredictOptions.of(self._given()), RunLog()
-            )
-        return labels.astype(np.int64)
+            labels = label_table(self._fit.model, table, None, self._job(), RunLog())
+        return self._numbers(labels)
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's soft assignment to every segment; NaN for an unplaced row."""
@@ -100,9 +93,7 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
     def label(self, X: Any) -> pd.DataFrame:
         """The table with the columns that `carclust predict` adds."""
         check_is_fitted(self)
-        return label_frame(
-            self._fit.model, _as_source(X), PredictOptions.of(self._given()), RunLog()
-        )
+        return label_frame(self._fit.model, _as_source(X), self._job(), RunLog())
 
     def save(self, model: str | Path, force: bool = False) -> None:
         """Publish the model in a folder that every command can use."""
@@ -117,9 +108,7 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
         fitted = stored.model
         clusterer = cls(fitted.k, **{"method": fitted.settings.method, **options})
         data = replace(stored.data, network=stored.network)
-        task = task_for(data, {"method": fitted.settings.method}, Compute(), RunLog())
-        described = build_model(data, task, fitted.state, fitted.names)
-        clusterer._adopt(replace(described, model=fitted))
+        clusterer._adopt(apply_model(fitted, data, clusterer._given().compute))
         return clusterer
 
     def _given(self) -> ParsedOptions:
@@ -128,34 +117,45 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def _adopt(self, result: Fit) -> None:
         self._fit = result
-        self.cluster_centers_ = result.model.state.clusters["centres"]
+        self.cluster_centers_ = result.model.centres
         self.segment_names_ = result.model.names
         self.segments_ = result.profile.segments
         self.feature_names_in_ = np.array(input_columns(result.model.plan), object)
         self.n_features_in_ = len(self.feature_names_in_)
 
     def _label_fitted(self, table: Table) -> None:
-        job = PredictOptions.of(self._given())
+        job = self._job()
         labels = label_table(self._fit.model, table, None, job, RunLog(), fitted=True)
-        self.labels_ = labels.astype(np.int64)
+        self.labels_ = self._numbers(labels)
 
     @contextmanager
     def _opened(self, X: Any) -> Iterator[Table]:
         check_is_fitted(self)
         columns = input_columns(self._fit.model.plan)
-        with open_table(_as_source(X), self._given().reading, RunLog(), columns) as table:
+        with open_table(_as_source(X), self._job().reading, RunLog(), columns) as table:
             yield table
 
     def _gather(self, X: Any, part: str) -> Floats:
+        parts = []
+
+        def keep(result: Labelled) -> None:
+            values = getattr(result.assignment, part)
+            parts.append(np.where(result.rows.placed[:, None], values, np.nan))
+
         with self._opened(X) as table:
-            model, job = self._fit.model, PredictOptions.of(self._given())
-            source = RowSource(model.plan, model.encoder, table, job.reading)
-            return np.concatenate(
-                [
-                    np.where(result.rows.placed[:, None], getattr(result.assignment, part), np.nan)
-                    for result, _ in iter_checked(model, source, job, RunLog())
-                ]
-            )
+            label_table(self._fit.model, table, None, self._job(), RunLog(), each=keep)
+        return np.concatenate(parts)
+
+    def _sources(self) -> RecipeSources:
+        return RecipeSources(
+            self._options.get("recipe"), self._options.get("preset"), self._given()
+        )
+
+    def _job(self) -> PredictOptions:
+        return replace(PredictOptions.of(self._given()), reading=self._sources().reading)
+
+    def _numbers(self, found: TableLabels) -> Ints:
+        return np.array([*self._fit.model.ids, -1], np.int64)[found.labels]
 
 
 def _as_source(X: Any) -> Source:

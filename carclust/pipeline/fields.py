@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from carclust.arrays import Bools, Ints
 from carclust.errors import InputError, suggest
-from carclust.features.parse.cells import as_text, distinct, flat, level_key, rewrite
+from carclust.features.parse.cells import distinct, level_key, rewrite
 from carclust.features.parse.headers import Headers
 from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Column, Plan
+from carclust.tables.cells import as_text, flat
 from carclust.tables.table import Table
 
 Cells: TypeAlias = pa.RecordBatch | pa.Table

@@ -9,8 +9,8 @@ from carclust.features.plan import Role
 from carclust.insight.evaluation import Evaluation
 from carclust.insight.profiles.segments import Segment
 from carclust.methods.evidence import KEvidence
-from carclust.pipeline.fitting.fit import Fit
-from carclust.pipeline.model import TrainingData
+from carclust.pipeline.fitting.data import TrainingData
+from carclust.pipeline.fitting.describe import Fit
 
 
 class PlannedColumn(msgspec.Struct, frozen=True, kw_only=True):

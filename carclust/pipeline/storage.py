@@ -17,7 +17,9 @@ from carclust.methods.base import FittedParams
 from carclust.methods.evidence import KEvidence
 from carclust.nn.architecture import Architecture, History, Network
 from carclust.observer import Observer
-from carclust.pipeline.model import Model, TrainingData
+from carclust.pipeline.fitting.data import TrainingData
+from carclust.pipeline.model import Model
+from carclust.pipeline.segments.numbering import SegmentMap
 from carclust.settings import Scaling, Training
 from carclust.store.arrays import from_npz, to_npz
 from carclust.store.bundle import Bundle, commit
@@ -35,6 +37,7 @@ class _Fitted(msgspec.Struct, frozen=True, kw_only=True):
     architecture: Architecture | None
     evidence: KEvidence | None
     reference: Reference
+    segments: dict[str, Any] | None = None  # absent from format 1
 
 
 class _Body(msgspec.Struct, frozen=True, kw_only=True):
@@ -73,7 +76,17 @@ class SavedModel:
     def names(self) -> list[str]:
         assert self._body.fitted is not None
         content = self.bundle.files.get(NAMES, b"")
-        return parse_names(content, self.bundle.folder / NAMES, self._body.fitted.names)
+        return parse_names(
+            content, self.bundle.folder / NAMES, self.segments.ids, self._body.fitted.names
+        )
+
+    @cached_property
+    def segments(self) -> SegmentMap:
+        fitted = self._body.fitted
+        assert fitted is not None
+        if fitted.segments is None:
+            return SegmentMap.plain(fitted.k)
+        return SegmentMap.restore(fitted.segments, _part(self._arrays, "segments"))
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -116,6 +129,7 @@ class SavedModel:
             FittedParams(
                 clusters, _part(self._arrays, "constants"), network, self.history["train"]
             ),
+            self.segments,
             self.names,
             OutlierBounds(**_part(self._arrays, "reach")),
             fitted.reference,
@@ -150,11 +164,12 @@ def save(
             files[DEC] = _checkpoint(state.network.weights | {_CENTRES: clusters.pop("centres")})
             state = replace(state, clusters=clusters)
         parts |= {"clusters": state.clusters, "constants": state.constants}
+        parts["segments"] = model.segments.export()[1]
         parts["reach"] = asdict(model.reach)
         history["train"] = state.history
         fitted = _fitted(model)
         if not keep_names:
-            files[NAMES] = sealed(names_text(model.names))
+            files[NAMES] = sealed(names_text(model.ids, model.names))
     files[ARRAYS] = to_npz({f"{p}.{n}": a for p, part in parts.items() for n, a in part.items()})
     files[HISTORY] = msgspec.json.encode(history)
     body = _Body(
@@ -181,6 +196,7 @@ def _fitted(model: Model) -> _Fitted:
         architecture=network.architecture if network else None,
         evidence=model.evidence,
         reference=model.reference,
+        segments=model.segments.export()[0],
     )
 
 

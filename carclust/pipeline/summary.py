@@ -51,7 +51,7 @@ class RunLog(Observer):
 
 @contextmanager
 def run_log(command: str, path: str | Path | None, observer: Observer | None) -> Iterator[RunLog]:
-    """Keep a journal, and write its summary to `path`, also when the command is refused."""
+    """Keep a log, and write its summary to `path`, also when the command is refused."""
     log = RunLog(observer)
     if path is None:
         yield log

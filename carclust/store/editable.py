@@ -35,25 +35,28 @@ def back_up(path: Path) -> str:
     return f"Replaced {path}; your copy is now {copy}."
 
 
-def names_text(names: Sequence[str]) -> str:
+def names_text(ids: Sequence[int], names: Sequence[str]) -> str:
     """The names file for these segments."""
-    lines = [f"{i} = {json.dumps(name, ensure_ascii=False)}" for i, name in enumerate(names)]
+    lines = [
+        f"{i} = {json.dumps(name, ensure_ascii=False)}" for i, name in zip(ids, names, strict=True)
+    ]
     return "\n".join(["# Rename segments here. `carclust update` keeps the names.", *lines])
 
 
-def parse_names(content: bytes, path: Path, defaults: Sequence[str]) -> list[str]:
+def parse_names(
+    content: bytes, path: Path, ids: Sequence[int], defaults: Sequence[str]
+) -> list[str]:
     """The names in a names file. A segment that it does not list keeps its default."""
     fix = 'Each line is a number and a name, such as 0 = "city cars".'
     try:
         given = tomllib.loads(content.decode("utf-8-sig"))
     except ValueError as error:
         raise InputError(f"{path} is not valid UTF-8 TOML: {error}. {fix}") from None
-    names = {str(cluster): name for cluster, name in enumerate(defaults)}
+    names = {str(cluster): name for cluster, name in zip(ids, defaults, strict=True)}
     for key, name in given.items():
         if key not in names:
-            raise InputError(
-                f"{path} names segment {key!r}, but the model has 0 to {len(names) - 1}. {fix}"
-            )
+            have = f"0 to {ids[-1]}" if ids[-1] == len(ids) - 1 else ", ".join(names)
+            raise InputError(f"{path} names segment {key!r}, but the model has {have}. {fix}")
         if not isinstance(name, str) or not name.strip():
             raise InputError(f"{path} gives segment {key} no name in quotes. {fix}")
         names[key] = name.strip()

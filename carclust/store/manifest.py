@@ -11,7 +11,7 @@ from typing import Any
 
 from carclust.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 RESTORE = "Restore the folder from a copy, or fit it again with `carclust run --force`."
 _LIBRARIES = ("carclust", "mindspore", "numpy", "pandas", "pyarrow", "scikit-learn")

@@ -23,7 +23,6 @@ class Sample:
 
     cells: pa.Table  # in file order
     rows: int
-    short_rows: int
     levels: dict[str, list[str]]  # sorted; empty when `cells` is the whole table
 
 
@@ -37,19 +36,16 @@ def sample_table(
     """
     reservoir = _Reservoir(min(limit, MAX_SAMPLE_CELLS // len(table.columns)), seed)
     levels = _Levels(unseen)
-    rows = short_rows = 0
+    rows = 0
     for batch in table.batches():
         reservoir.add(batch.cells)
         levels.add(batch.cells, needed=reservoir.overflowed)
         rows += batch.cells.num_rows
-        short_rows += len(batch.short_rows)
         observer.progress("Reading", rows, None)
     observer.progress("Reading", rows, rows)
     if not rows:
-        return Sample(
-            pa.table({name: pa.array([], pa.string()) for name in table.columns}), 0, 0, {}
-        )
-    return Sample(reservoir.cells(), rows, short_rows, levels.found())
+        return Sample(pa.table({name: pa.array([], pa.string()) for name in table.columns}), 0, {})
+    return Sample(reservoir.cells(), rows, levels.found())
 
 
 class _Reservoir:

@@ -73,7 +73,13 @@ class Encoder:
         sources, kinds, weights, views = zip(
             *map(msgspec.structs.astuple, self.design.features), strict=True
         )
-        return Layout(sources, kinds, weights, views, self.design.image_shape)
+        return Layout(
+            sources, kinds, weights, views, self.design.image_shape, self.design.category_weight
+        )
+
+    def encode(self, values: pd.DataFrame) -> tuple[Floats, Floats]:
+        """The features, and the share of each row that is known, from 0 to 1."""
+        return self.transform(values), np.ones(len(values), np.float32)
 
     def transform(self, values: pd.DataFrame) -> Floats:
         """Return [rows, features] float32."""
@@ -94,7 +100,7 @@ class Encoder:
             x.ravel()[cells[feature >= 0]] = design.category_weight * weights[first]
         return x
 
-    def extended(self, plan: Plan, values: pd.DataFrame) -> "Encoder":
+    def extended(self, plan: Plan) -> "Encoder":
         """This encoder with its scales frozen, and a feature at the end for each new level."""
         return Encoder(_with_levels(self.design, plan), self.scales, self.projections)
 

@@ -11,7 +11,6 @@ from carclust.arrays import Floats, Ints
 from carclust.features.infer.units import usual_span, with_unit
 from carclust.features.parse.cells import (
     NUMBER_WORDS,
-    content,
     distinct,
     fold,
     is_numeric,
@@ -33,7 +32,7 @@ from carclust.features.parse.numbers.values import (
     read_numbers,
 )
 from carclust.features.plan import Column
-from carclust.tables.write.csv import as_text
+from carclust.tables.cells import as_text, content
 
 FEW_LEVELS = 12
 

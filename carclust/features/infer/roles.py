@@ -21,7 +21,7 @@ from carclust.features.parse.levels import (
 )
 from carclust.features.plan import Column
 from carclust.features.recipe.schema import Rule
-from carclust.tables.write.csv import as_text
+from carclust.tables.cells import as_text
 
 MOSTLY_EMPTY = 0.9
 PROSE_WORDS = 8
@@ -46,6 +46,7 @@ class RoleDecision(NamedTuple):
     far: str = ""  # values far out of line
     unclear: str = ""  # a cell whose decimal mark had to be guessed
     distinct_names: int = 0  # if the column could name a row
+    is_name: bool = False  # its cells are words that seldom repeat, and no identifiers
 
 
 def decide(cells: pa.Array, column: Column, rule: Rule, context: ColumnContext) -> RoleDecision:
@@ -223,4 +224,4 @@ def _as_names(column: Column, counts: list[int]) -> RoleDecision | None:
     if not (scattered or levels > max(0.5 * filled, FEW_LEVELS) or levels > max(0.85 * filled, 2)):
         return None
     reason = f"names or codes: {levels:,} distinct in {pluralise(filled, 'cell')}"
-    return _left_out(column, reason, names=levels)
+    return _left_out(column, reason, names=levels)._replace(is_name=True)

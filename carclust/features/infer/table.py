@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from carclust.errors import InputError
 from carclust.features.infer import identifiers
 from carclust.features.infer.roles import ColumnContext, RoleDecision, decide
-from carclust.features.parse.cells import content, flat, quoted
+from carclust.features.parse.cells import quoted
 from carclust.features.parse.headers import Headers, match_columns
 from carclust.features.parse.levels import count_levels, with_levels
 from carclust.features.parse.numbers import decimal_mark
@@ -18,8 +18,8 @@ from carclust.features.parse.numbers.numerals import cast
 from carclust.features.plan import Column, Plan
 from carclust.features.recipe.schema import Recipe, Rule
 from carclust.observer import Observer
+from carclust.tables.cells import as_text, content, flat
 from carclust.tables.sampling import Sample
-from carclust.tables.write.csv import as_text
 
 _MOST_LISTED = 5
 
@@ -161,9 +161,8 @@ def _name_column(decisions: list[RoleDecision], recipe: Recipe, label: str | Non
         return recipe.name_column or None
 
     def merit(decision: RoleDecision) -> tuple[int, bool, int]:
-        column = decision.column
-        words = column.reason.startswith("names")
-        return identifiers.naming_strength(column.name), words, decision.distinct_names
+        strength = identifiers.naming_strength(decision.column.name)
+        return strength, decision.is_name, decision.distinct_names
 
     named = [
         decision

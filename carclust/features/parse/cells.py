@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from carclust.arrays import Ints
 from carclust.features.plan import Column
-from carclust.tables.write.csv import as_text
+from carclust.tables.cells import as_text
 
 _NO_VALUE = re.compile(
     r"[-?–—−_./\\…]*|n/a|n\.a\.?|n/d|n\.d\.|k\.a\.|<na>|nan|nat|null|\(null\)|\\n|\(blank\)"
@@ -73,13 +73,6 @@ def may_be_missing(cell: str) -> bool:
     return is_missing(cell) or fold(cell) in _MAYBE_NO_VALUE
 
 
-def flat(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """One plain array, from chunks or a dictionary."""
-    if isinstance(cells, pa.ChunkedArray):
-        cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
-    return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
-
-
 def is_numeric(cells: pa.Array) -> bool:
     """Whether the cells are typed numbers, as in Parquet or a DataFrame."""
     kind = cells.type
@@ -94,15 +87,6 @@ def distinct(cells: pa.Array) -> tuple[Ints, pa.Array]:
         cells = as_text(cells)
     encoded = pc.dictionary_encode(cells, null_encoding="encode")
     return encoded.indices.to_numpy(), as_text(encoded.dictionary)
-
-
-def content(cells: pa.Array) -> bytes:
-    """All the bytes of a string array, to ask cheaply whether any cell holds a character."""
-    _, offsets, data = cells.buffers()
-    if data is None or not len(cells):
-        return b""
-    bounds = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
-    return bytes(memoryview(data)[bounds[0] : bounds[-1]])
 
 
 def rewrite(cells: list[str], column: Column) -> list[str]:

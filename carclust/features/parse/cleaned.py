@@ -2,10 +2,9 @@
 
 import pyarrow as pa
 
-from carclust.features.parse.cells import flat
 from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Plan
-from carclust.tables.write.csv import as_text
+from carclust.tables.cells import as_text, flat
 
 
 def cleaned_cells(

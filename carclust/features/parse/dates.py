@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from carclust.arrays import Floats
 from carclust.features.parse.cells import distinct, fold, may_be_missing
 from carclust.features.parse.numbers.values import Numbers
-from carclust.tables.write.csv import as_text
+from carclust.tables.cells import as_text
 
 _MONTH_NAMES = (
     "january jan januar janvier janv enero ene", "february feb februar février févr febrero",

@@ -8,14 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from carclust.arrays import Bools
-from carclust.features.parse.cells import (
-    distinct,
-    flat,
-    is_missing,
-    level_key,
-    rewritten,
-    tidy,
-)
+from carclust.features.parse.cells import distinct, is_missing, level_key, rewritten, tidy
 from carclust.features.parse.headers import match_columns
 from carclust.features.parse.issues import ParseWarnings, row_issues
 from carclust.features.parse.levels import LevelReader
@@ -23,8 +16,8 @@ from carclust.features.parse.numbers.reader import NumberReader
 from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Column, Plan
 from carclust.settings import Reading
+from carclust.tables.cells import as_text, flat
 from carclust.tables.table import Batch
-from carclust.tables.write.csv import as_text
 
 
 class RowReader:

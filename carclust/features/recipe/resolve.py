@@ -11,11 +11,8 @@ from msgspec.structs import replace
 from carclust.errors import InputError, UsageError, suggest
 from carclust.features.parse.headers import Headers
 from carclust.features.recipe.schema import Recipe, Rule
-from carclust.features.recipe.write import recipe_text
 from carclust.observer import Observer
 from carclust.settings import ColumnFlags, Reading, Scaling, Training, validated
-
-__all__ = ["PRESETS", "Recipe", "load_preset", "load_recipe", "recipe_text", "resolve_recipe"]
 
 PRESETS = ("classic", "paper")
 MAX_RECIPE_BYTES = 20_000_000
@@ -90,7 +87,7 @@ def resolve_recipe(
             "Using the CarPrice recipe, since the table has its columns. "
             "A recipe with `carprice = false` switches it off."
         )
-        plain = any(layer.scaling.style == "minmax" for layer in layers)
+        plain = (layers[1].scaling.style or layers[0].scaling.style) == "minmax"
         recipe = _carprice(headers, weighted=not plain)
     for layer in layers:
         recipe = _layered(recipe, layer, headers, "The recipe")

@@ -18,14 +18,11 @@ from carclust.insight.drift.reference import (
     ColumnReference,
     Reference,
     as_matrix,
-    describe_reference,
     magnitudes,
 )
 from carclust.insight.profiles.segments import described_columns
 from carclust.insight.stats import divide, group_means, medians, positions
 from carclust.insight.wording import shorten, show
-
-__all__ = ["Drift", "DriftMeter", "Reference", "describe_reference"]
 
 _SAMPLE_ROWS = 2000
 _UNREADABLE = np.inf  # parsed numbers are finite, so this is free to mark a cell

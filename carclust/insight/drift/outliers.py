@@ -7,8 +7,7 @@ import pandas as pd
 
 from carclust.arrays import Bools, Floats, Ints
 from carclust.features.plan import Plan
-from carclust.methods.fuzzy.cmeans import distance_costs
-from carclust.methods.geometry import cluster_means
+from carclust.methods.geometry import cluster_means, distance_costs
 
 _USUAL = 0.95  # the quantile that stands for a segment's edge
 _BEYOND = 2.0  # a far row lies this many times as far out as the edge

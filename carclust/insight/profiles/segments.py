@@ -75,14 +75,15 @@ def profile_segments(
     parsed: Parsed,
     labels: Ints,
     distances: Floats,
-    k: int,
+    ids: Sequence[int],
     names: Sequence[str] | None = None,
 ) -> Profile:
-    """Describe the k segments, and name them unless `names` is given. A label of -1 is skipped.
+    """Describe the segments, and name them unless `names` is given.
 
+    A label is a position in `ids`, or -1 for a row to skip.
     `distances` from the centres only break ties among typical rows: training draws odd rows in too.
     """
-    columns = described_columns(plan)
+    k, columns = len(ids), described_columns(plan)
     placed = np.flatnonzero(labels >= 0)
     most = _MOST_TEXTS if any(c.role == "text" for c in columns) else _MOST_ROWS
     most = min(most, affordable_rows(len(columns)))
@@ -95,7 +96,7 @@ def profile_segments(
     examples = [_most_typical(parsed, ranked[labels[ranked] == cluster]) for cluster in range(k)]
     segments = [
         Segment(
-            cluster=cluster,
+            cluster=ids[cluster],
             name=name,
             size=int(sizes[cluster]),
             share=float(sizes[cluster] / max(len(placed), 1)),

@@ -12,7 +12,6 @@ from scipy.sparse import hstack
 from sklearn.cluster import KMeans
 
 from carclust.arrays import Floats, Ints
-from carclust.features.encode.text import COMPONENTS
 from carclust.features.layout import Layout
 from carclust.methods.consensus.graph import Graph
 from carclust.methods.consensus.mixture import Mixture, estimate, is_coarse, mixture_rows, refined
@@ -39,6 +38,7 @@ LEAST_ROWS = 4
 LIKELIER = 0.1  # nats a row, by which one voter must beat the majority
 TOPIC_RESTARTS = 20
 TOPIC_ROUNDS = 2
+TOPIC_DIMENSIONS = 30
 
 
 def consensus_partition(x: Floats, layout: Layout, k: int, seed: int) -> Ints:
@@ -149,7 +149,7 @@ class Ensemble:
 def _topics(x: Floats, layout: Layout, k: int, seed: int) -> Ints:
     """k-means, with borders moved by one shared covariance. Topics overlap too much for a graph."""
     sample = sample_rows(len(x), GRAPH_ROWS, seed)
-    rows = mixture_rows(x, layout, x[sample], COMPONENTS)
+    rows = mixture_rows(x, layout, x[sample], TOPIC_DIMENSIONS)
     labels = np.zeros(len(x), int)
     labels[sample] = kmeans_labels(x[sample], k, seed, TOPIC_RESTARTS)
     for _ in range(TOPIC_ROUNDS):

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.features.encode.encoder import CATEGORY_WEIGHT
 from carclust.features.layout import Layout
 from carclust.methods.geometry import principal_axes, softmax
 
@@ -62,7 +61,8 @@ def mixture_rows(x: Floats, layout: Layout, sample: Floats, dimensions: int = DI
     floor = axes.T * (_steps(numbers) ** 2 / 12) @ axes  # the variance of rounding
     floor += max(RIDGE * spread, 1e-12) * np.eye(len(floor))
     projected = x.compress(~is_level, axis=1) @ axes.astype(x.dtype)
-    return Rows(projected.astype(np.float64), x[:, is_level] / np.float32(CATEGORY_WEIGHT), floor)
+    levels = x[:, is_level] / np.float32(layout.category_weight)
+    return Rows(projected.astype(np.float64), levels, floor)
 
 
 def estimate(rows: Rows, membership: Floats, pooling: float = POOLING) -> Mixture:

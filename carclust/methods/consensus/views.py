@@ -1,6 +1,7 @@
 """Several geometries of the same rows. Each is wrong about different tables."""
 
 import numpy as np
+from scipy.stats import rankdata
 
 from carclust.arrays import Floats
 from carclust.features.layout import Layout
@@ -33,11 +34,8 @@ def components(x: Floats) -> Floats:
 
 def _ranks(x: Floats) -> Floats:
     """Each cell's place in its column, from 0 to 1; equal cells share one."""
-    ranks = np.empty_like(x)
-    for i, column in enumerate(x.T):
-        _, which, counts = np.unique(column, return_inverse=True, return_counts=True)
-        ranks[:, i] = (counts.cumsum() - counts / 2)[which]
-    return ranks / len(x)
+    places: Floats = (rankdata(x, axis=0) - 0.5) / len(x)
+    return places
 
 
 def _flattened(x: Floats) -> Floats:

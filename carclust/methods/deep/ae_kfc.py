@@ -12,20 +12,16 @@ import numpy as np
 
 from carclust.arrays import Floats, Ints
 from carclust.errors import UsageError
-from carclust.methods.base import Assigner, Assignment, FitInput, FittedParams, Method
+from carclust.methods.base import Assigner, FitInput, FittedParams, Method
+from carclust.methods.deep.assign import kernel_assigner
 from carclust.methods.deep.pretraining import NETWORK_OPTIONS, pad_inputs, pretrain
 from carclust.methods.deep.setup import TrainingSetup
-from carclust.methods.fuzzy.cmeans import (
-    CMeans,
-    Stopping,
-    distance_costs,
-    memberships,
-    total_variance,
-)
-from carclust.methods.geometry import cluster_means, sample_rows
+from carclust.methods.fuzzy.cmeans import CMeans, Stopping, memberships, total_variance
+from carclust.methods.geometry import cluster_means, distance_costs, sample_rows
 from carclust.nn.architecture import Network
-from carclust.nn.autoencoder import restored_autoencoder, weights_of
+from carclust.nn.autoencoder import weights_of
 from carclust.nn.batches import BatchProvider, Inputs
+from carclust.nn.build import restored_autoencoder
 from carclust.nn.inference import apply, block_rows, codes
 from carclust.nn.kernel_loss import KernelClusteringLoss
 from carclust.nn.loop import train
@@ -86,16 +82,7 @@ class AEKFC(Method):
         return _trained(task, network, model, model.assign(code, centres).labels, previous.k)
 
     def assigner(self, state: FittedParams, compute: Compute) -> Assigner:
-        assert state.network is not None
-        model, block = CMeans.restore(state.constants), block_rows(state.network.architecture)
-        with session(compute):
-            encoder = restored_autoencoder(state.network).encoder
-
-        def assign(x: Floats) -> Assignment:
-            with session(compute):
-                return model.assign(apply(encoder, x, block), state.clusters["centres"])
-
-        return assign
+        return kernel_assigner(state, compute)
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,19 @@ from typing import ClassVar
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.methods.base import Assigner, Assignment, FitInput, FittedParams, Method
+from carclust.methods.base import Assigner, FitInput, FittedParams, Method
+from carclust.methods.deep.assign import clustering_assigner
+from carclust.methods.deep.images import ImageSetup
 from carclust.methods.deep.pretraining import NETWORK_OPTIONS, pad_inputs, pretrain, scale_code
 from carclust.methods.deep.self_training import self_train
-from carclust.methods.deep.setup import TrainingSetup, setup_for
+from carclust.methods.deep.setup import TrainingSetup
 from carclust.methods.deep.tracking import track_clusters
 from carclust.methods.geometry import cluster_means, widened
 from carclust.nn.architecture import Network
-from carclust.nn.autoencoder import restored_autoencoder, weights_of
+from carclust.nn.autoencoder import weights_of
+from carclust.nn.build import restored_autoencoder
 from carclust.nn.clustering import ClusteringLayer
-from carclust.nn.inference import apply, block_rows, codes
+from carclust.nn.inference import codes
 from carclust.nn.runtime import session
 from carclust.settings import Compute
 
@@ -57,18 +60,7 @@ class DEC(Method):
         return self._train(setup_for(task), network, centres, start, centres_only)
 
     def assigner(self, state: FittedParams, compute: Compute) -> Assigner:
-        assert state.network is not None
-        block = block_rows(state.network.architecture)
-        with session(compute):
-            encoder = restored_autoencoder(state.network).encoder
-            clustering = ClusteringLayer(state.clusters["centres"], float(state.constants["alpha"]))
-
-        def assign(x: Floats) -> Assignment:
-            with session(compute):
-                code = apply(encoder, x, block)
-                return Assignment(code, apply(clustering, code, 4 * block))  # codes are narrow
-
-        return assign
+        return clustering_assigner(state, compute)
 
     def _train(
         self,
@@ -82,13 +74,12 @@ class DEC(Method):
         with session(task.compute, network.architecture):
             autoencoder = restored_autoencoder(network)
             clustering = ClusteringLayer(centres, task.settings.alpha)
-            history = self_train(setup, autoencoder, clustering, start, self.rebuilds, centres_only)
+            history, labels = self_train(
+                setup, autoencoder, clustering, start, self.rebuilds, centres_only
+            )
             trained = Network(network.architecture, weights_of(autoencoder))
             clusters = weights_of(clustering)
         constants = {"alpha": np.array(task.settings.alpha)}
-        labels = self.assigner(FittedParams(clusters, constants, trained), task.compute)(
-            task.x
-        ).labels
         clusters["means"] = cluster_means(task.x, labels, len(centres))  # what `refit` follows
         return FittedParams(clusters, constants, trained, history)
 
@@ -98,3 +89,8 @@ class IDEC(DEC):
 
     options = DEC.options | {"gamma"}
     rebuilds = True
+
+
+def setup_for(task: FitInput) -> TrainingSetup:
+    """The setup of the task's network."""
+    return TrainingSetup(task) if task.settings.network == "dense" else ImageSetup(task)

@@ -9,8 +9,9 @@ from carclust.errors import UsageError
 from carclust.methods.deep.setup import TrainingSetup
 from carclust.methods.geometry import widened
 from carclust.nn.architecture import History, Network
-from carclust.nn.autoencoder import Autoencoder, new_autoencoder, weights_of
+from carclust.nn.autoencoder import Autoencoder, weights_of
 from carclust.nn.batches import BatchProvider, Inputs
+from carclust.nn.build import new_autoencoder
 from carclust.nn.inference import apply, block_rows
 from carclust.nn.loop import train
 from carclust.nn.losses import AutoencoderLoss, PretrainingLoss
@@ -58,7 +59,7 @@ class Denoising(BatchProvider):
 
 
 def pretrain(setup: TrainingSetup) -> Network:
-    """Train a new autoencoder on the regimen's rows."""
+    """Train a new autoencoder on the setup's rows."""
     task, settings = setup.task, setup.settings
     with session(task.compute, setup.architecture):
         autoencoder = new_autoencoder(setup.architecture, task.compute.seed)

@@ -66,8 +66,11 @@ def self_train(
     start: Ints,
     rebuild: bool,
     centres_only: bool = False,
-) -> History:
-    """Train in place. If a cluster ends empty, go back to the last refresh at which none was."""
+) -> tuple[History, Ints]:
+    """Train in place, and return the loss curves and the last labels.
+
+    If a cluster ends empty, go back to the last refresh at which none was.
+    """
     task, settings = setup.task, setup.settings
     shaping = AutoencoderLoss(autoencoder, rebuild, 0)
     objective = SelfTrainingLoss(shaping, clustering, settings.gamma if rebuild else 1)
@@ -93,7 +96,9 @@ def self_train(
     whole = {
         n.removeprefix("whole "): w for n, w in provider.state.items() if n.startswith("whole")
     }
-    if whole and not provider.is_whole(provider.assignments().argmax(axis=1)):
+    labels = provider.assignments().argmax(axis=1)
+    if whole and not provider.is_whole(labels):
         set_weights(objective, whole)
+        labels = provider.assignments().argmax(axis=1)
         task.observer.note("Training emptied a segment, so the model is from before that happened.")
-    return history
+    return history, labels

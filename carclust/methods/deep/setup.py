@@ -128,12 +128,3 @@ class TrainingSetup:
         x, random = self.task.x, np.random.default_rng(self.task.compute.seed)
         spread: Floats = x.std(axis=0) * np.float32(self.settings.noise)
         return random.standard_normal((NOISE_ROWS, x.shape[1]), np.float32) * spread
-
-
-def setup_for(task: FitInput, overrides: Mapping[str, Any] | None = None) -> TrainingSetup:
-    """The regimen of the task's network."""
-    if task.settings.network == "dense":
-        return TrainingSetup(task, overrides)
-    from carclust.methods.deep.images import ImageSetup
-
-    return ImageSetup(task, overrides)

@@ -12,6 +12,7 @@ import numpy as np
 
 from carclust.arrays import Arrays, Floats
 from carclust.methods.base import Assignment, FitInput
+from carclust.methods.geometry import distance_costs
 from carclust.observer import Observer
 from carclust.settings import Training
 
@@ -20,22 +21,6 @@ LOG_FLOOR = -30.0  # smaller memberships would become denormal numbers, which ar
 FUZZIFIERS = (2.0, 1.5, 1.3, 1.2, 1.15, 1.1, 1.05, 1.02)
 FIRM = 0.85  # the mean membership that every cluster keeps of its own rows, by default
 CHUNK_CELLS = 2**16  # memberships computed at once: they stay in the processor's cache
-
-
-def distance_costs(x: Floats, centres: Floats, alone: bool = False) -> Floats:
-    """Squared distances, [k, rows]. With `alone`, no bit of a row's depends on the other rows.
-
-    BLAS picks its order of summation by the shape of a product, so `alone` gives each row its own.
-    """
-    doubled = (-2 * centres).astype(x.dtype)
-    if alone:
-        x = np.ascontiguousarray(x)
-        distances = np.ascontiguousarray((x[:, None, :] @ doubled.T)[:, 0].T)
-    else:
-        distances = doubled @ x.T
-    distances += np.vecdot(x, x)
-    distances += np.vecdot(centres, centres)[:, None]
-    return np.maximum(distances, 0, out=distances)
 
 
 def memberships(costs: Floats, fuzzifier: float) -> Floats:

@@ -34,10 +34,9 @@ class FCM(Method):
     def fit(
         self, task: FitInput, k: int, network: Network | None, start: Ints | None = None
     ) -> FittedParams:
-        rows = sample_rows(len(task.x), START_ROWS, task.compute.seed)
-        x = task.x[rows]
+        x = task.x[sample_rows(len(task.x), START_ROWS, task.compute.seed)]
         with single_threaded():
-            labels = kmeans_labels(x, k, task.compute.seed) if start is None else start[rows]
+            labels = kmeans_labels(x, k, task.compute.seed)
         centres = cluster_means(x, labels, k)
         return _settled(task, CMeans.suited(task.settings, x, centres, self.sigma(x)), centres)
 

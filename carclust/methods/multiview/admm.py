@@ -11,15 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.methods.fuzzy.cmeans import (
-    Stopping,
-    distance_costs,
-    memberships,
-    power,
-    pulls,
-    weighted_means,
-)
-from carclust.methods.geometry import softmax
+from carclust.methods.fuzzy.cmeans import Stopping, memberships, power, pulls, weighted_means
+from carclust.methods.geometry import distance_costs, softmax
 
 RHO = 0.5  # ADMM's penalty, of the order of the costs in views of unit variance
 SMALLEST_MEMBERSHIP = 1e-6  # keeps the curvature of u^m finite

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.methods.fuzzy.cmeans import distance_costs
-from carclust.methods.geometry import cluster_means
+from carclust.methods.geometry import cluster_means, distance_costs
 
 TIGHT, LOOSE = 0.02, 0.04  # the quantiles of the distances between rows that give T2 and T1
 MOST_CANOPIES = 256

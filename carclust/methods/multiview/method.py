@@ -8,13 +8,12 @@ from carclust.arrays import Floats, Ints
 from carclust.methods.base import Assigner, Assignment, FitInput, FittedParams, Method
 from carclust.methods.fuzzy.cmeans import (
     Stopping,
-    distance_costs,
     firm_fuzzifier,
     memberships,
     power,
     with_progress,
 )
-from carclust.methods.geometry import sample_rows, single_threaded, widened
+from carclust.methods.geometry import distance_costs, sample_rows, single_threaded, widened
 from carclust.methods.multiview.admm import Objective, Solution, view_weights
 from carclust.methods.multiview.blocks import Blocks, regrouped
 from carclust.methods.multiview.canopy import Canopies
@@ -40,7 +39,6 @@ class MultiviewFCM(Method):
         {"fuzzifier", "steps", "tolerance", "block_size"}
         | {"neighbourhood", "view_agreement", "view_entropy"}
     )
-    extra_columns = ("neutrality", "refusal")
     passes_over_rows = True
 
     def fit(

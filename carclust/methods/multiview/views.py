@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.methods.fuzzy.cmeans import distance_costs, total_variance
-from carclust.methods.geometry import cluster_means, kmeans_labels
+from carclust.methods.fuzzy.cmeans import total_variance
+from carclust.methods.geometry import cluster_means, distance_costs, kmeans_labels
 
 
 @dataclass(frozen=True)

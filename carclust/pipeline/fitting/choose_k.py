@@ -25,21 +25,24 @@ class KChoice:
 
     k: int
     start: Ints | None
-    evidence: KEvidence
+    evidence: KEvidence | None  # None when k was given
 
 
-def choose_k(task: FitInput, ks: range | None, network: Network | None) -> KChoice:
-    """Score each of `ks`, or of the default range, and take the best.
+def choose_k(task: FitInput, network: Network | None) -> KChoice:
+    """Score each k that the settings allow, and take the best.
 
     The scores come from the consensus, so no network is trained for them. `network` only tells
     whether the method will want the consensus as its start.
     """
+    ks = task.settings.k_range or DEFAULT_KS
+    if len(ks) == 1:
+        return KChoice(ks[0], None, None)
+
     from joblib import Parallel, delayed
 
     from carclust.methods.consensus.ensemble import Ensemble, is_all_terms
     from carclust.methods.consensus.scoring import KScorer
 
-    ks = ks or DEFAULT_KS
     with single_threaded():
         ensemble = Ensemble(task.x, task.layout, task.compute.seed)
         scorer = KScorer(ensemble)
@@ -52,6 +55,11 @@ def choose_k(task: FitInput, ks: range | None, network: Network | None) -> KChoi
         trials.append(trial)
         task.observer.progress("choosing k", len(trials), len(candidates))
     evidence = _weighed(trials)
+    if not evidence.structured:
+        task.observer.warn(
+            f"The table shows no real cluster structure: the {evidence.chosen} segments are slices "
+            "of one cloud of rows."
+        )
     start = None
     if network is not None and not is_all_terms(task.layout):
         with single_threaded():

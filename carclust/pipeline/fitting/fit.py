@@ -1,26 +1,29 @@
-"""From material to a model: pretraining, the choice of k, the fit, and the segments' names."""
+"""The one sequence of a fit, for `run`, the three stages and `Clusterer`."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from hashlib import sha256
 from typing import Any
 
+import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from carclust.arrays import Bools, Floats
+from carclust.arrays import Floats, Ints
 from carclust.errors import InputError, UsageError
 from carclust.features.parse.cells import pluralise
-from carclust.insight.drift.outliers import fit_outlier_bounds
-from carclust.insight.drift.reference import describe_reference
-from carclust.insight.profiles.segments import Profile, profile_segments
-from carclust.methods.base import Assignment, FitInput, FittedParams, Method
-from carclust.methods.evidence import KEvidence
+from carclust.methods.base import FitInput, Method
 from carclust.methods.registry import method_named
+from carclust.nn.batches import Snapshots
 from carclust.observer import Observer
 from carclust.pipeline.fitting.choose_k import choose_k
+from carclust.pipeline.fitting.data import TrainingData
+from carclust.pipeline.fitting.describe import Fit, build_model
+from carclust.pipeline.fitting.prepare import RecipeSources, prepare
 from carclust.pipeline.labelling.batches import RowSource
-from carclust.pipeline.model import Model, TrainingData
 from carclust.pipeline.options import flag
+from carclust.pipeline.scheduler import spreading_fits
+from carclust.pipeline.segments.numbering import SegmentMap
+from carclust.pipeline.summary import RunLog
 from carclust.settings import Compute, Reading, Training, validated
 from carclust.tables.table import Table
 
@@ -28,12 +31,68 @@ Blocks = Callable[[], Iterator[Floats]]
 
 
 @dataclass(frozen=True)
-class Fit:
-    """A fitted model, with what it makes of the rows that it was fitted on."""
+class Fitter:
+    """Takes a table through `prepare`, `pretrain` and `train`, in memory."""
 
-    data: TrainingData
-    model: Model
-    profile: Profile
+    compute: Compute
+    log: RunLog
+    scheduler: str | None = None
+    snapshots: Callable[[str], Snapshots] | None = None  # for the fit of this fingerprint
+
+    def prepare(self, table: Table, sources: RecipeSources) -> TrainingData:
+        """Sample the table, plan its columns and learn their scales."""
+        with self.log.timing("preprocess"):
+            recipe = sources.resolved(table.columns, self.log)
+            return prepare(table, recipe, sources.given.training, self.compute.seed, self.log)
+
+    def fit(self, data: TrainingData, table: Table, sources: RecipeSources) -> Fit:
+        """Pretrain and train on a prepared table."""
+        require_distinct_rows(data)
+        data = self.pretrain(data, sources.asked)
+        return self.train(data, blocks_of(data, table, sources.reading))
+
+    def pretrain(self, data: TrainingData, asked: Mapping[str, Any]) -> TrainingData:
+        """The data with a pretrained network, if its method has one."""
+        method = checked_method(data.settings, asked, self.compute)
+        with self.log.timing("pretrain"):
+            return data.with_network(method.pretrain(self._task(data)))
+
+    def train(self, data: TrainingData, blocks: Blocks | None) -> Fit:
+        """Choose k if need be, fit the method, and number its clusters from the largest."""
+        require_distinct_rows(data)
+        with self.log.timing("train"), spreading_fits(self.scheduler):
+            task = self._task(data, blocks)
+            method, choice = method_named(task.settings.method), choose_k(task, data.network)
+            state = method.fit(task, choice.k, data.network, choice.start)
+            assignment = method.assigner(state, self.compute)(task.x)
+            order = _largest_first(assignment.labels, choice.k)
+            return build_model(
+                data,
+                task.settings,
+                state.renumbered(order),
+                SegmentMap.plain(choice.k),
+                assignment.renumbered(order),
+                evidence=choice.evidence,
+            )
+
+    def _task(self, data: TrainingData, blocks: Blocks | None = None) -> FitInput:
+        task = task_for(data, data.settings, self.compute, self.log, blocks)
+        if self.snapshots is None:
+            return task
+        fingerprint = sha256(msgspec.json.encode([task.settings, self.compute.seed]))
+        for array in (task.x, *(data.network.weights.values() if data.network else ())):
+            fingerprint.update(array.data)
+        return replace(task, snapshots=self.snapshots(fingerprint.hexdigest()))
+
+
+def _largest_first(labels: Ints, k: int) -> Ints:
+    sizes = np.bincount(labels, minlength=k)
+    if not sizes.all():
+        raise InputError(
+            f"Only {np.count_nonzero(sizes)} of the {k} segments ended with any rows. Use a "
+            "smaller -k, or if you raised a learning rate, lower it. No model was replaced."
+        )
+    return np.argsort(-sizes, kind="stable")
 
 
 def checked_method(
@@ -89,67 +148,3 @@ def count_distinct(x: Floats, enough: int) -> int:
         if len(distinct) == enough:
             break
     return len(distinct)
-
-
-def fit(data: TrainingData, task: FitInput) -> Fit:
-    """Choose k if need be, fit the method, and number its clusters from the largest."""
-    method, ks = method_named(task.settings.method), task.settings.k_range
-    if ks and len(ks) == 1:
-        k, start, evidence = ks[0], None, None
-    else:
-        choice = choose_k(task, ks, data.network)
-        k, start, evidence = choice.k, choice.start, choice.evidence
-        if not evidence.structured:
-            task.observer.warn(
-                f"The table shows no real cluster structure: the {k} segments are slices of one "
-                "cloud of rows."
-            )
-    state = method.fit(task, k, data.network, start)
-    sizes = np.bincount(method.assigner(state, task.compute)(task.x).labels, minlength=k)
-    if not sizes.all():
-        raise InputError(
-            f"Only {np.count_nonzero(sizes)} of the {k} segments ended with any rows. Use a "
-            "smaller -k, or if you raised a learning rate, lower it. No model was replaced."
-        )
-    state = state.renumbered(np.argsort(-sizes, kind="stable"))
-    return build_model(data, task, state, evidence=evidence)
-
-
-def build_model(
-    data: TrainingData,
-    task: FitInput,
-    state: FittedParams,
-    names: list[str] | None = None,
-    evidence: KEvidence | None = None,
-) -> Fit:
-    """Describe a fitted state's segments, and note what later tables will be compared with."""
-    plan, sample, placed = data.plan, data.sample, data.placed
-    assignment = method_named(task.settings.method).assigner(state, task.compute)(task.x)
-    labels = fill_unplaced(assignment.labels, placed, -1)
-    distances = fill_unplaced(centre_distances(state, assignment), placed, np.inf)
-    profile = profile_segments(plan, sample, labels, distances, state.k, names)
-    model = Model(
-        plan,
-        data.encoder,
-        task.settings,
-        state,
-        [segment.name for segment in profile.segments],
-        fit_outlier_bounds(plan, sample.values[placed], task.x, assignment.labels, state.k),
-        describe_reference(plan, sample, labels),
-        evidence,
-    )
-    return Fit(data, model, profile)
-
-
-def centre_distances(state: FittedParams, assignment: Assignment) -> Floats:
-    """Each row's distance from its own centre."""
-    gaps = assignment.embedding - state.clusters["centres"][assignment.labels]
-    distances: Floats = np.linalg.norm(gaps, axis=1)
-    return distances
-
-
-def fill_unplaced(values: NDArray[Any], placed: Bools, filler: float) -> NDArray[Any]:
-    """One value for every row, from one for every placed row."""
-    everyone = np.full(len(placed), filler, values.dtype)
-    everyone[placed] = values
-    return everyone

@@ -1,4 +1,4 @@
-"""From an open table to the material of a fit."""
+"""From an open table to the training data of a fit."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,10 +14,11 @@ from carclust.features.parse.cleaned import cleaned_cells
 from carclust.features.parse.reader import RowReader
 from carclust.features.parse.rows import Parsed, placeable
 from carclust.features.plan import Plan
-from carclust.features.recipe.resolve import Recipe, load_recipe, resolve_recipe
+from carclust.features.recipe.resolve import load_recipe, resolve_recipe
+from carclust.features.recipe.schema import Recipe
 from carclust.observer import Observer
+from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.labelling.batches import RowSource
-from carclust.pipeline.model import TrainingData
 from carclust.pipeline.options import ParsedOptions, overlaid
 from carclust.settings import Reading
 from carclust.tables.sampling import Sample, sample_table
@@ -33,7 +34,7 @@ class RecipeSources:
 
     def __init__(self, recipe: str | Path | None, preset: str | None, given: ParsedOptions) -> None:
         self.recipe = None if recipe is None else load_recipe(Path(recipe))
-        self.preset = preset
+        self.path, self.preset = recipe, preset
         self.given = given
 
     @property
@@ -72,7 +73,9 @@ def prepare(
         observer.warn(warning)
     encoder = fit_encoder(plan, parsed.values[placeable(plan, parsed.values)], recipe.scaling, seed)
     settings = overlaid(recipe.training, training)
-    data = TrainingData(plan, recipe.scaling, encoder, parsed, _name(table), sample.rows, settings)
+    data = TrainingData(
+        plan, recipe.scaling, encoder, parsed, _name(table), sample.rows, settings, recipe=recipe
+    )
     if unplaced := int((~data.placed).sum()):
         observer.note(
             f"{unplaced:,} of {len(data.placed):,} rows have next to no data, and do not "
@@ -84,14 +87,14 @@ def prepare(
 def resampled(
     data: TrainingData, table: Table, reading: Reading, seed: int, observer: Observer, grow: bool
 ) -> TrainingData:
-    """The material with another table's rows. `grow` gives new levels features of their own."""
+    """The data with another table's rows. `grow` gives new levels features of their own."""
     plan = data.plan
     labels = [plan.label] if plan.label else []
     sample = _draw_sample(table, bool(plan.image_shape), labels, seed, observer)
     plan = extend_plan(plan, sample, observer) if grow else plan
     reader = RowReader(plan, table.columns, table.name, reading)
     parsed = _with_rows_to_place(plan, reader.parse(sample.cells), table)
-    encoder = data.encoder.extended(plan, parsed.values)
+    encoder = data.encoder.extended(plan)
     return replace(
         data, plan=plan, encoder=encoder, sample=parsed, table=_name(table), rows=sample.rows
     )

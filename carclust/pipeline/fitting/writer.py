@@ -1,27 +1,21 @@
-"""The steps that the fitting stages share, on a model folder whose lock they hold."""
+"""Writing pending and published models, under the folder's lock."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from hashlib import sha256
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from carclust.errors import InputError
 from carclust.features.plan import Plan
-from carclust.features.recipe.resolve import Recipe, recipe_text
-from carclust.methods.base import FitInput, Method
-from carclust.pipeline.fitting.fit import (
-    Blocks,
-    Fit,
-    checked_method,
-    fit,
-    task_for,
-)
-from carclust.pipeline.model import TrainingData, input_columns
-from carclust.pipeline.scheduler import spreading_fits
+from carclust.features.recipe.write import recipe_text
+from carclust.methods.registry import method_named
+from carclust.pipeline.fitting.data import TrainingData
+from carclust.pipeline.fitting.describe import Fit
+from carclust.pipeline.fitting.fit import Fitter
+from carclust.pipeline.model import input_columns
 from carclust.pipeline.storage import save
 from carclust.pipeline.summary import RunLog
 from carclust.settings import Compute
@@ -42,25 +36,10 @@ class ModelWriter:
     force: bool = False
     resume: bool = False
 
-    def method(self, data: TrainingData, asked: Mapping[str, Any]) -> Method:
-        return checked_method(data.settings, asked, self.compute)
-
-    def task(self, data: TrainingData, blocks: Blocks | None = None) -> FitInput:
-        """The task of fitting `data`, which saves its progress in the folder."""
-        task = task_for(data, data.settings, self.compute, self.log, blocks)
-        fingerprint = sha256(msgspec.json.encode([task.settings, self.compute.seed]))
-        for array in (task.x, *(data.network.weights.values() if data.network else ())):
-            fingerprint.update(array.data)
-        snapshots = FolderSnapshots(self.folder.path, fingerprint.hexdigest(), self.resume)
-        return replace(task, snapshots=snapshots)
-
-    def pretrain(self, method: Method, data: TrainingData) -> TrainingData:
-        with self.log.timing("pretrain"):
-            return data.with_network(method.pretrain(self.task(data)))
-
-    def train(self, data: TrainingData, blocks: Blocks | None, scheduler: str | None) -> Fit:
-        with self.log.timing("train"), spreading_fits(scheduler):
-            return fit(data, self.task(data, blocks))
+    def fitter(self, scheduler: str | None = None) -> Fitter:
+        """A fitter that saves its progress in the folder."""
+        snapshots = partial(FolderSnapshots, self.folder.path, resume=self.resume)
+        return Fitter(self.compute, self.log, scheduler, snapshots)
 
     def check_replacing(self, data: TrainingData) -> bool:
         """Refuse to replace a stranger's files, or a model of other columns, unless forced to.
@@ -83,14 +62,16 @@ class ModelWriter:
             )
         return True
 
-    def save_pending(self, data: TrainingData) -> None:
-        """Write the pending model."""
+    def save_pending(self, data: TrainingData, recipe: str | Path | None = None) -> None:
+        """Write the pending model. `recipe` is the user's own file, which is never replaced."""
         save(self.folder.pending, self.log, data)
+        self._write_recipe(data, recipe, fitted=False)
         clear_snapshots(self.folder.path)
 
-    def publish(self, result: Fit, replacing: bool) -> None:
+    def publish(self, result: Fit, replacing: bool, recipe: str | Path | None = None) -> None:
         """Make this the folder's model."""
         save(self.folder.path, self.log, result.data, result.model)
+        self._write_recipe(result.data, recipe, fitted=True)
         discard(self.folder.pending)
         clear_snapshots(self.folder.path)
         if replacing:
@@ -99,12 +80,18 @@ class ModelWriter:
                 f"and names, use {self.folder.command('update TABLE')}."
             )
 
-    def write_recipe(self, recipe: Recipe, plan: Plan, given: str | Path | None) -> None:
+    def _write_recipe(self, data: TrainingData, given: str | Path | None, fitted: bool) -> None:
         """Write the recipe that repeats this fit, unless the user's own is in its place."""
         path = self.folder.path / RECIPE
-        if given is None or not (path.exists() and path.samefile(given)):
-            for note in self.folder.write_recipe(recipe_text(recipe, plan)):
-                self.log.warn(note)
+        if data.recipe is None or (given is not None and path.exists() and path.samefile(given)):
+            return
+        recipe = data.recipe
+        if fitted:
+            method = method_named(data.training.method)
+            used = {name: value for name, value in data.settings.items() if method.reads(name)}
+            recipe = msgspec.structs.replace(recipe, training=used)
+        for note in self.folder.write_recipe(recipe_text(recipe, data.plan)):
+            self.log.warn(note)
 
 
 @contextmanager

@@ -12,7 +12,6 @@ from carclust.features.parse.reader import RowReader
 from carclust.features.parse.rows import Parsed, placeable
 from carclust.features.plan import Plan
 from carclust.methods.base import Assignment
-from carclust.methods.registry import method_named
 from carclust.observer import Observer
 from carclust.pipeline.labelling.threads import prefetch
 from carclust.pipeline.model import Model
@@ -28,6 +27,7 @@ class Encoded:
     parsed: Parsed
     x: Floats
     placed: Bools
+    known: Floats  # the share of each row that its cells give, from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Labelled:
 
     rows: Encoded
     assignment: Assignment
-    labels: Ints  # -1 for an unplaced row
+    labels: Ints  # positions in the model's `ids`; -1 for an unplaced row
 
 
 class RowSource:
@@ -64,17 +64,18 @@ class RowSource:
     def _encode(self, batch: Batch) -> Encoded:
         parsed = self.reader.parse(batch.cells)
         placed = placeable(self._plan, parsed.values)
-        return Encoded(batch, parsed, self._encoder.transform(parsed.values), placed)
+        x, known = self._encoder.encode(parsed.values)
+        return Encoded(batch, parsed, x, placed, known)
 
 
 def labelled(
     model: Model, source: RowSource, compute: Compute, observer: Observer
 ) -> Iterator[Labelled]:
     """Label every row of the source, in order."""
-    assign = method_named(model.settings.method).assigner(model.state, compute)
+    assign = model.assigner(compute)
     done = 0
     for rows in source.encoded(compute.threads):
-        assignment = assign(rows.x)
+        assignment = assign(rows.x).tempered(rows.known)
         done += len(rows.x)
         observer.progress("Labelling", done, None)
         yield Labelled(rows, assignment, np.where(rows.placed, assignment.labels, -1))

@@ -35,56 +35,56 @@ class QualityMonitor:
         self._model, self._source = model, source
         self._meter = DriftMeter(model.plan, model.reference) if not fitted else None
         self._sizes = np.zeros(model.k, np.int64)
-        self._tally = TableCounts(table=source.table.name)
+        self._counts = TableCounts(table=source.table.name)
 
     def see(self, result: Labelled) -> Bools:
         """Count a batch, and return its rows that are far from every segment."""
-        rows, tally, model = result.rows, self._tally, self._model
+        rows, counts, model = result.rows, self._counts, self._model
         unreadable = np.zeros(len(rows.x), bool)
         for cells in rows.parsed.unreadable.values():
             unreadable |= cells
         far = model.reach.is_far(model.plan, rows.parsed.values, rows.x) & rows.placed
         self._sizes += np.bincount(result.labels[rows.placed], minlength=model.k)
-        tally.rows += len(rows.x)
-        tally.unplaced += int((~rows.placed).sum())
-        tally.unreadable += int(unreadable.sum())
-        tally.bad += int((unreadable | ~rows.placed).sum())
-        tally.far += int(far.sum())
+        counts.rows += len(rows.x)
+        counts.unplaced += int((~rows.placed).sum())
+        counts.unreadable += int(unreadable.sum())
+        counts.bad += int((unreadable | ~rows.placed).sum())
+        counts.far += int(far.sum())
         if self._meter:
             self._meter.add(rows.parsed)
         return far
 
-    def tally(self) -> TableCounts:
+    def counts(self) -> TableCounts:
         """The counts, drift and warnings of all the batches."""
-        tally = self._tally
-        tally.sizes = self._sizes.tolist()
-        tally.drift = self._meter.findings() if self._meter else []
+        counts = self._counts
+        counts.sizes = self._sizes.tolist()
+        counts.drift = self._meter.findings() if self._meter else []
         if not self._meter:
-            return tally  # the fit has already warned of this table's cells
-        tally.warnings = list(self._source.reader.warnings())
-        if tally.unplaced:
-            tally.warnings.append(
-                f"{tally.unplaced:,} of {tally.rows:,} rows have next to no data, and no cluster."
+            return counts  # the fit has already warned of this table's cells
+        counts.warnings = list(self._source.reader.warnings())
+        if counts.unplaced:
+            counts.warnings.append(
+                f"{counts.unplaced:,} of {counts.rows:,} rows have next to no data, and no cluster."
             )
-        return tally
+        return counts
 
 
-def enforce(tally: TableCounts, limits: Limits, observer: Observer) -> None:
+def enforce(counts: TableCounts, limits: Limits, observer: Observer) -> None:
     """Raise QualityError if the table fails a limit. Otherwise warn of whatever it holds."""
-    failing = [d for d in tally.drift if limits.fail_on_drift or d.gross]
+    failing = [d for d in counts.drift if limits.fail_on_drift or d.gross]
     if failing and not limits.allow_drift:
         fix = "drop --fail-on-drift" if not failing[0].gross else "pass --allow-drift"
         raise QualityError(
-            f"{tally.table} has drifted from the fitted table. {' '.join(_messages(failing))} "
+            f"{counts.table} has drifted from the fitted table. {' '.join(_messages(failing))} "
             f"Nothing was replaced. Fix the file, or {fix} if the change is real."
         )
-    for message in (*tally.warnings, *_messages(tally.drift)):
+    for message in (*counts.warnings, *_messages(counts.drift)):
         observer.warn(message)
-    if tally.bad > limits.max_bad_share * tally.rows + 1e-9:
+    if counts.bad > limits.max_bad_share * counts.rows + 1e-9:
         raise QualityError(
-            f"{tally.bad:,} of {tally.rows:,} rows of {tally.table} ({tally.bad / tally.rows:.1%}) "
-            f"are unplaced or have unreadable cells, over --max-bad {limits.max_bad}. Nothing was "
-            "replaced. Fix the file, or raise the limit."
+            f"{counts.bad:,} of {counts.rows:,} rows of {counts.table} "
+            f"({counts.bad / counts.rows:.1%}) are unplaced or have unreadable cells, over "
+            f"--max-bad {limits.max_bad}. Nothing was replaced. Fix the file, or raise the limit."
         )
 
 

@@ -27,17 +27,21 @@ class OutputRows:
         """One output row for each row of the batch."""
         rows, assignment = result.rows, result.assignment
         unplaced = ~rows.placed
-        cluster = pa.array(result.labels.astype(np.int32), mask=unplaced)
+        ids = self._model.ids
+        position = pa.array(result.labels.astype(np.int32), mask=unplaced)
+        cluster = pa.array(ids, pa.int32()).take(position)
         issues = self._source.reader.issues(rows.batch, rows.parsed)
         numbers = dict(assignment.extras)
         if self._writing.probabilities:
-            numbers |= {f"probability_{i}": p for i, p in enumerate(assignment.membership.T)}
+            numbers |= {
+                f"probability_{i}": p for i, p in zip(ids, assignment.membership.T, strict=True)
+            }
         if self._writing.embedding:
             numbers |= {f"embedding_{i}": z for i, z in enumerate(assignment.embedding.T)}
         confidence = assignment.membership[np.arange(len(cluster)), result.labels]
         added = {
             "cluster": cluster,
-            "segment": pa.DictionaryArray.from_arrays(cluster, self._model.names),
+            "segment": pa.DictionaryArray.from_arrays(position, self._model.names),
             "confidence": _rounded(confidence, unplaced, 4),
             "issues": _noting(_noting(issues, far, _FAR), unplaced, _UNPLACED),
             **{name: _rounded(values, unplaced, 6) for name, values in numbers.items()},

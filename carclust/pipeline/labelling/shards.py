@@ -73,7 +73,7 @@ def label_shards(
     job: PredictOptions,
     scheduler: str | None,
     log: RunLog,
-) -> None:
+) -> list[TableCounts]:
     """Label each file into `folder`. One that fails keeps its old output, and stops no other."""
     pairs = _pairs(sources, folder)
     refuse_clobbering(stored.bundle.folder, sources, *(output for _, output in pairs))
@@ -83,15 +83,16 @@ def label_shards(
         if scheduler
         else (label(stored, pair) for pair in pairs)
     )
-    failures, skipped = [], 0
+    counts, failures, skipped = [], [], 0
     for done, outcome in enumerate(outcomes, 1):
         log.progress("Labelling files", done, len(pairs))
-        log.tables += outcome.tallies
+        counts += outcome.tallies
         skipped += outcome.skipped
         failures += [outcome.failure] if outcome.failure else []
         for warning in outcome.warnings:
             log.warn(f"{outcome.source.name}: {warning}")
-    log.tables.sort(key=lambda tally: tally.table)
+    counts.sort(key=lambda table: table.table)
+    log.tables += counts
     log.facts["skipped"] = skipped
     if skipped:
         log.note(f"Skipped {skipped:,} of {len(pairs):,} files, already labelled by this model.")
@@ -99,6 +100,7 @@ def label_shards(
         log.warn(str(failure))
     if failures:
         raise type(failures[0])(f"{len(failures):,} of {len(pairs):,} files failed. {failures[0]}")
+    return counts
 
 
 def _pairs(sources: list[Source], folder: Path) -> list[tuple[Path, Path]]:
@@ -124,8 +126,8 @@ def _label_shard(stored: SavedModel, pair: tuple[Path, Path], job: PredictOption
         if (receipt.made_from, receipt.output) == (fingerprint, _hash(output)):
             return _Outcome(source, [receipt.tally], receipt.warnings, skipped=True)
     try:
-        label_source(stored.model, source, output, job, log)
-        receipt = _Receipt(fingerprint, _hash(output), log.tables[0], log.warnings)
+        counts = label_source(stored.model, source, output, job, log)
+        receipt = _Receipt(fingerprint, _hash(output), counts, log.warnings)
         with replacing(path) as draft:
             draft.write_bytes(msgspec.json.encode(receipt))
     except CarclustError as error:

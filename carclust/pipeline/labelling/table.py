@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from carclust.arrays import Bools, Ints
+from carclust.arrays import Ints
 from carclust.errors import InputError, UsageError
 from carclust.files import writing
 from carclust.pipeline.labelling.batches import Labelled, RowSource, labelled
-from carclust.pipeline.labelling.checks import QualityMonitor, enforce
+from carclust.pipeline.labelling.checks import QualityMonitor, TableCounts, enforce
 from carclust.pipeline.labelling.output import OutputRows
 from carclust.pipeline.labelling.threads import background_writer
 from carclust.pipeline.model import Model, input_columns
@@ -44,18 +44,12 @@ class PredictOptions:
         return cls(given.reading, given.compute, given.writing, given.limits)
 
 
-def iter_checked(
-    model: Model, source: RowSource, job: PredictOptions, log: RunLog, fitted: bool = False
-) -> Iterator[tuple[Labelled, Bools]]:
-    """Yield each labelled batch with its far rows, then raise if the table failed a limit.
+@dataclass(frozen=True)
+class TableLabels:
+    """What labelling a table found."""
 
-    `fitted` says that the model was fitted on this very table, which so cannot have drifted.
-    """
-    monitor = QualityMonitor(model, source, fitted)
-    for result in labelled(model, source, job.compute, log):
-        yield result, monitor.see(result)
-    log.tables.append(monitor.tally())
-    enforce(log.tables[-1], job.limits, log)
+    labels: Ints  # positions in the model's `ids`; -1 for an unplaced row
+    counts: TableCounts
 
 
 def label_table(
@@ -65,27 +59,39 @@ def label_table(
     job: PredictOptions,
     log: RunLog,
     fitted: bool = False,
-) -> Ints:
-    """Write a labelled row for each row, if there is an output, and return the labels."""
+    each: Callable[[Labelled], None] | None = None,
+) -> TableLabels:
+    """Label every row, into the output if there is one, and raise if the table fails a limit.
+
+    `fitted` says that the model was fitted on this very table, which so cannot have drifted.
+    `each` is called with every labelled batch.
+    """
     source = RowSource(model.plan, model.encoder, table, job.reading)
     layout, labels = OutputRows(model, source, job.writing), []
+    monitor = QualityMonitor(model, source, fitted)
     with background_writer(job.compute.threads) as later:
-        for result, far in iter_checked(model, source, job, log, fitted):
+        for result in labelled(model, source, job.compute, log):
+            far = monitor.see(result)
             labels.append(result.labels.astype(np.int16))
             if output:
                 later(partial(output.write, layout.of(result, far)))
-    return np.concatenate(labels)
+            if each:
+                each(result)
+    counts = monitor.counts()
+    log.tables.append(counts)  # a summary shows them even if a limit fails
+    enforce(counts, job.limits, log)
+    return TableLabels(np.concatenate(labels), counts)
 
 
 def label_source(
     model: Model, source: Source, path: Path, job: PredictOptions, log: RunLog
-) -> None:
+) -> TableCounts:
     """Label a table into a file, which keeps its previous content if anything fails."""
     with (
         open_table(source, job.reading, log, input_columns(model.plan)) as table,
         labels_output(path, job) as output,
     ):
-        label_table(model, table, output, job, log)
+        return label_table(model, table, output, job, log).counts
 
 
 @contextmanager

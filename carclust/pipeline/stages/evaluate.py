@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 import pandas as pd
 
 from carclust.arrays import Floats, Ints
@@ -15,20 +14,19 @@ from carclust.features.parse.headers import Headers
 from carclust.features.parse.reader import RowReader
 from carclust.features.plan import Column, Plan
 from carclust.insight.evaluation import Evaluation
-from carclust.insight.profiles.segments import Profile, profile_segments
 from carclust.insight.report.data import ReportData
 from carclust.insight.scores import score_partition
 from carclust.insight.stats import affordable_rows
 from carclust.methods.geometry import cluster_means, kmeans_labels, sample_rows, single_threaded
-from carclust.methods.registry import method_named
 from carclust.nn.architecture import History
 from carclust.observer import Observer
 from carclust.pipeline.fields import Field
-from carclust.pipeline.fitting.fit import Fit, centre_distances, fill_unplaced
+from carclust.pipeline.fitting.data import TrainingData
+from carclust.pipeline.fitting.describe import Fit, apply_model, fill_unplaced
 from carclust.pipeline.fitting.stability import measure_stability
 from carclust.pipeline.labelling.batches import RowSource
-from carclust.pipeline.labelling.table import PredictOptions, iter_checked, refuse_clobbering
-from carclust.pipeline.model import Model, TrainingData, input_columns
+from carclust.pipeline.labelling.table import PredictOptions, label_table, refuse_clobbering
+from carclust.pipeline.model import input_columns
 from carclust.pipeline.options import ParsedOptions
 from carclust.pipeline.storage import SavedModel
 from carclust.pipeline.summary import RunLog
@@ -55,18 +53,18 @@ def evaluate(
     given, log = ParsedOptions(options, Reading, Compute), RunLog(observer)
     refuse_clobbering(model, [] if table is None else [table], report)
     stored = SavedModel.published(model)
+    sizes = None
     if table is None:
         data, label = _stored_rows(stored.data, label)
     else:
-        data, label = _table_rows(stored, table, label, given, log)
+        data, label, sizes = _table_rows(stored, table, label, given, log)
     if label in {name for column in stored.plan.features for name in (column.name, column.origin)}:
         log.warn(
             f"The model was fitted on {label!r}, so the scores against it flatter the model. "
             "For a fair score, give the same --label to the fit."
         )
-    scoring = _Scoring(data, stored.model, given.compute, log)
-    sizes = log.tables[0].sizes if log.tables else None
-    evaluation = scoring.evaluation(scoring.profile(), sizes, label, stability, scheduler)
+    scoring = _Scoring(apply_model(stored.model, data, given.compute), given.compute, log)
+    evaluation = scoring.evaluation(sizes, label, stability, scheduler)
     if report is not None:
         scoring.report(evaluation, stored.history["pretrain"], Path(report))
     return evaluation
@@ -83,8 +81,8 @@ def evaluate_fit(
     scheduler: str | None = None,
 ) -> Evaluation:
     """Evaluate a fit in memory. `sizes` are those of the whole table, if it has been labelled."""
-    scoring = _Scoring(fit.data, fit.model, compute, observer)
-    evaluation = scoring.evaluation(fit.profile, sizes, fit.model.plan.label, stability, scheduler)
+    scoring = _Scoring(fit, compute, observer)
+    evaluation = scoring.evaluation(sizes, fit.model.plan.label, stability, scheduler)
     if report is not None:
         network = fit.data.network
         scoring.report(evaluation, network.history if network else {}, Path(report))
@@ -108,16 +106,15 @@ def _stored_rows(data: TrainingData, label: str | None) -> tuple[TrainingData, s
 
 def _table_rows(
     stored: SavedModel, table: Source, label: str | None, given: ParsedOptions, log: RunLog
-) -> tuple[TrainingData, str | None]:
-    """A sample of the table with the classes of `label`. `log` gets the counts of every row."""
+) -> tuple[TrainingData, str | None, list[int]]:
+    """A sample of the table with the classes of `label`, and the segments' sizes in all of it."""
     plan = stored.plan
     with open_table(table, given.reading, log, input_columns(plan)) as opened:
         field = None if label is None else Field.named(label, plan, opened)
         source = RowSource(plan, stored.encoder, opened, given.reading)
         job = replace(PredictOptions.of(given), limits=Limits(allow_drift=True))
-        for _ in iter_checked(stored.model, source, job, log):
-            pass
-        if not sum(log.tables[0].sizes):
+        sizes = label_table(stored.model, opened, None, job, log).counts.sizes
+        if not sum(sizes):
             raise InputError(f"{opened.name} has no row with enough data to be placed and scored.")
         sample = sample_table(opened, SCORED_ROWS, given.compute.seed, log, opened.columns)
     parsed = source.reader.parse(sample.cells)
@@ -128,38 +125,26 @@ def _table_rows(
         reader = RowReader(alone, opened.columns, opened.name, given.reading)
         parsed = replace(parsed, label=reader.parse(sample.cells).label)
     data = replace(stored.data, sample=parsed, table=Path(opened.name).name, rows=sample.rows)
-    return data, field.name if field else plan.label
+    return data, field.name if field else plan.label, sizes
 
 
 class _Scoring:
     """A sample of rows, and what the model makes of them."""
 
-    def __init__(
-        self, data: TrainingData, model: Model, compute: Compute, observer: Observer
-    ) -> None:
-        self._material, self._model = data, model
+    def __init__(self, fit: Fit, compute: Compute, observer: Observer) -> None:
+        self._data, self._model, self._profile = fit.data, fit.model, fit.profile
+        self._assignment, self._labels = fit.assignment, fit.labels
         self._compute, self._observer = compute, observer
-        assign = method_named(model.settings.method).assigner(model.state, compute)
-        self._assignment = assign(data.x)
-        self._labels = fill_unplaced(self._assignment.labels, data.placed, -1)
-        distances = centre_distances(model.state, self._assignment)
-        self._distances = fill_unplaced(distances, data.placed, np.inf)
-
-    def profile(self) -> Profile:
-        model, sample = self._model, self._material.sample
-        return profile_segments(
-            model.plan, sample, self._labels, self._distances, model.k, model.names
-        )
 
     def evaluation(
         self,
-        profile: Profile,
         sizes: Sequence[int] | None,
         label: str | None,
         stability: bool,
         scheduler: str | None,
     ) -> Evaluation:
-        data, model, seed = self._material, self._model, self._compute.seed
+        data, model, seed = self._data, self._model, self._compute.seed
+        profile = self._profile
         rows = data.rows if sizes else len(self._labels)
         segments = profile.sized(sizes)
         sizes = [segment.size for segment in segments]
@@ -195,7 +180,7 @@ class _Scoring:
     def report(self, evaluation: Evaluation, pretraining: History, path: Path) -> None:
         from carclust.insight.report.page import write_report
 
-        data, model = self._material, self._model
+        data, model = self._data, self._model
         history = pretraining | model.state.history
         report_data = ReportData(
             *(data.table, evaluation, model.plan, data.sample, data.x),

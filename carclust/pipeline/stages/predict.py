@@ -57,7 +57,5 @@ def predict(
         if output is None:
             return label_frame(stored.model, sources[0], job, log)
         if sharded:
-            label_shards(stored, sources, Path(output), job, scheduler, log)
-        else:
-            label_source(stored.model, sources[0], Path(output), job, log)
-        return log.tables
+            return label_shards(stored, sources, Path(output), job, scheduler, log)
+        return [label_source(stored.model, sources[0], Path(output), job, log)]

@@ -10,8 +10,8 @@ from carclust.errors import InputError, suggest
 from carclust.insight.rivals import Products, blank_costs
 from carclust.insight.wording import is_price
 from carclust.pipeline.fields import Field
+from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.labelling.batches import Encoded
-from carclust.pipeline.model import TrainingData
 from carclust.tables.table import Table
 
 _VALUES_FOR_HINTS = 2000

@@ -4,11 +4,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from carclust.observer import Observer
-from carclust.pipeline.fitting.fit import blocks_of, require_distinct_rows
-from carclust.pipeline.fitting.prepare import RecipeSources, prepare, write_cleaned
+from carclust.pipeline.fitting.prepare import RecipeSources, write_cleaned
 from carclust.pipeline.fitting.writer import model_writer
 from carclust.pipeline.labelling.output import kept_columns
 from carclust.pipeline.labelling.table import (
@@ -55,23 +52,20 @@ def run(
         # Opened now, so that a bad path fails before the fit; it appears after the model does.
         labels = stack.enter_context(labels_output(output, job))
 
-        with log.timing("preprocess"):
-            resolved = sources.resolved(opened.columns, log)
-            data = prepare(opened, resolved, given.training, given.compute.seed, log)
-            replacing = writer.check_replacing(data)
-            require_distinct_rows(data)
+        fitter = writer.fitter(scheduler)
+        data = fitter.prepare(opened, sources)
+        replacing = writer.check_replacing(data)
         if cleaned is not None:
             write_cleaned(data, opened, job.reading, Path(cleaned))
+        result = fitter.fit(data, opened, sources)
 
-        method = writer.method(data, sources.asked)
-        data = writer.pretrain(method, data)
-        result = writer.train(data, blocks_of(data, opened, job.reading), scheduler)
-
+        sizes, evaluation = None, None
         if labels or report or summary or given.limits.max_bad is not None:
             with log.timing("predict"):
-                label_table(result.model, opened, labels, job, log, fitted=True)
+                sizes = label_table(
+                    result.model, opened, labels, job, log, fitted=True
+                ).counts.sizes
 
-        sizes, evaluation = log.tables[0].sizes if log.tables else None, None
         if scores or report or stability:
             from carclust.pipeline.stages.evaluate import evaluate_fit
 
@@ -86,7 +80,5 @@ def run(
                     scheduler=scheduler,
                 )
 
-        writer.publish(result, replacing)
-        used = {name: value for name, value in data.settings.items() if method.reads(name)}
-        writer.write_recipe(replace(resolved, training=used), data.plan, recipe)
+        writer.publish(result, replacing, recipe)
     return segmentation(result, sizes, scores=evaluation)

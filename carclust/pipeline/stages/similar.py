@@ -15,7 +15,6 @@ from carclust.arrays import Ints
 from carclust.errors import InputError, UsageError
 from carclust.features.parse.cells import pluralise
 from carclust.insight.rivals import Pairs, Products, RivalSearch, main_differences
-from carclust.methods.registry import method_named
 from carclust.observer import Observer
 from carclust.pipeline.fields import Field
 from carclust.pipeline.labelling.batches import RowSource
@@ -144,11 +143,11 @@ def _described(
     cells = _fetch(source.table, rows)
     parsed = source.reader.parse(cells)
     x = model.encoder.transform(parsed.values)
-    labels = method_named(model.settings.method).assigner(model.state, compute)(x).labels
+    labels = model.assigner(compute)(x).labels
     side = [
         pa.array(rows + 1),
         *(field.as_typed(cells, parsed) for field in query.shown),
-        pa.array(labels),
+        pa.array(model.ids).take(labels),
         pa.array(model.names).take(labels),
     ]
     obvious = {field.name for field in query.different}

@@ -9,11 +9,12 @@ from carclust.errors import InputError
 from carclust.features.recipe.resolve import load_preset, load_recipe
 from carclust.observer import Observer
 from carclust.pipeline import results
-from carclust.pipeline.fitting.fit import blocks_of, require_distinct_rows
-from carclust.pipeline.fitting.prepare import RecipeSources, prepare, resampled, write_cleaned
+from carclust.pipeline.fitting.data import TrainingData
+from carclust.pipeline.fitting.fit import blocks_of, checked_method
+from carclust.pipeline.fitting.prepare import RecipeSources, resampled, write_cleaned
 from carclust.pipeline.fitting.writer import ModelWriter, model_writer
 from carclust.pipeline.labelling.table import refuse_clobbering
-from carclust.pipeline.model import TrainingData, input_columns
+from carclust.pipeline.model import input_columns
 from carclust.pipeline.options import ParsedOptions, overlaid
 from carclust.pipeline.storage import SavedModel
 from carclust.pipeline.summary import RunLog
@@ -23,7 +24,6 @@ from carclust.settings import (
     ColumnFlags,
     Compute,
     Reading,
-    Scaling,
 )
 from carclust.tables.read.source import Source, open_table
 
@@ -49,13 +49,11 @@ def preprocess(
         open_table(table, sources.reading, log) as opened,
         model_writer(model, given.compute, log, force) as writer,
     ):
-        resolved = sources.resolved(opened.columns, log)
-        data = prepare(opened, resolved, {}, given.compute.seed, log)
+        data = writer.fitter().prepare(opened, sources)
         writer.check_replacing(data)
         if cleaned is not None:
-            write_cleaned(data, opened, resolved.reading, Path(cleaned))
-        writer.save_pending(replace(data, forced=force))
-        writer.write_recipe(resolved, data.plan, recipe)
+            write_cleaned(data, opened, sources.reading, Path(cleaned))
+        writer.save_pending(replace(data, forced=force), recipe)
     return results.preprocessed(data)
 
 
@@ -73,10 +71,9 @@ def pretrain(
     with model_writer(model, given.compute, log, resume=resume) as writer:
         data = SavedModel(writer.folder.latest()).data
         data = _instructed(writer, data, recipe, preset, given)
-        method = writer.method(data, given.training)
-        if not method.has_network:
+        data = writer.fitter().pretrain(data, given.training)
+        if data.network is None:
             log.note(f"--method {data.settings['method']} has no network to pretrain.")
-        data = writer.pretrain(method, data)
         writer.save_pending(data)
     return results.pretrained(data)
 
@@ -100,9 +97,9 @@ def train(
         stored = SavedModel(writer.folder.latest())
         before = stored.data
         data = _instructed(writer, before, recipe, preset, given)
-        method = writer.method(data, given.training)
+        method = checked_method(data.settings, given.training, given.compute)
         if method.has_network:
-            data = data.with_network(stored.network)
+            data = replace(data, network=stored.network)
             _require_pretrained(writer, data, before)
         replacing = writer.check_replacing(data)
         blocks = None
@@ -115,8 +112,7 @@ def train(
             log.note(
                 f"Fitting the sample. For every row, run {writer.folder.command('train TABLE')}."
             )
-        require_distinct_rows(data)
-        result = writer.train(data, blocks, scheduler)
+        result = writer.fitter(scheduler).train(data, blocks)
         # Later trials start again from what was given before this stage, with the same network.
         kept = replace(data, settings=before.settings, forced=False)
         writer.publish(replace(result, data=kept), replacing)
@@ -134,7 +130,7 @@ def _instructed(
     settings = data.settings
     for layer in (preset and load_preset(preset), recipe and load_recipe(Path(recipe))):
         if layer:
-            if layer.scaling not in (Scaling(), data.scaling):
+            if not layer.scaling.allows(data.scaling):
                 raise InputError(
                     "That recipe or preset changes the scaling of the features. Give it to "
                     f"{writer.folder.command('preprocess TABLE')} first."

@@ -9,14 +9,9 @@ import msgspec
 
 from carclust.errors import InputError
 from carclust.observer import Observer
-from carclust.pipeline.fitting.fit import (
-    Fit,
-    blocks_of,
-    build_model,
-    checked_method,
-    count_distinct,
-    task_for,
-)
+from carclust.pipeline.fitting.data import TrainingData
+from carclust.pipeline.fitting.describe import Fit, build_model
+from carclust.pipeline.fitting.fit import blocks_of, checked_method, count_distinct, task_for
 from carclust.pipeline.fitting.prepare import resampled
 from carclust.pipeline.fitting.writer import model_writer
 from carclust.pipeline.labelling.output import kept_columns
@@ -26,7 +21,7 @@ from carclust.pipeline.labelling.table import (
     labels_output,
     refuse_clobbering,
 )
-from carclust.pipeline.model import Model, TrainingData, input_columns
+from carclust.pipeline.model import Model, input_columns
 from carclust.pipeline.options import ParsedOptions, overlaid
 from carclust.pipeline.results import Segmentation, segmentation
 from carclust.pipeline.storage import SavedModel, save
@@ -68,10 +63,10 @@ def update(
             again, unlimited = RunLog(log), replace(job, limits=Limits())
             after = label_table(result.model, opened, labels, unlimited, again, fitted=True)
 
-        log.tables[0].sizes = again.tables[0].sizes
-        changed = log.facts["changed"] = int((after != before).sum())
+        before.counts.sizes = after.counts.sizes  # the summary gives the new model's
+        changed = log.facts["changed"] = int((after.labels != before.labels).sum())
         save(Path(model), log, result.data, result.model, keep_names=True)
-    return segmentation(result, log.tables[0].sizes, changed=changed)
+    return segmentation(result, after.counts.sizes, changed=changed)
 
 
 def refit(
@@ -104,8 +99,11 @@ def refit(
     blocks = blocks_of(data, table, given.reading)
     task = task_for(data, settings, given.compute, log, blocks)
     state = method.refit(task, model.state, centres_only)
-    result = build_model(data, task, state, model.names, model.evidence)
+    assignment = replace(model, state=state).assigner(given.compute)(data.x)
+    result = build_model(
+        data, model.settings, state, model.segments, assignment, model.names, model.evidence
+    )
     for segment in result.profile.segments:
         if not segment.size:
             log.warn(f"Segment {segment.cluster} ({segment.name}) has no rows in {table.name}.")
-    return replace(result, model=replace(result.model, settings=model.settings))
+    return result

@@ -1,6 +1,5 @@
 """Batches of cells as CSV text. Whole buffers are tested first, so plain columns cost little."""
 
-import json
 from itertools import groupby
 from typing import NamedTuple
 
@@ -8,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import WriteOptions, write_csv
+
+from carclust.tables.cells import as_text
 
 _CALL = r"[\pL\d_]\(|^[-+\s]*\("
 _REFERENCE = r"[!|]|(^|[^\pL\d.,])\$?[A-Za-z]{1,3}\$?\d+\b"
@@ -58,33 +59,6 @@ def _ending_in(mark: str, lines: pa.Array) -> pa.Buffer:
     """Overwrite the last byte of each line, and return all the bytes."""
     np.frombuffer(lines.buffers()[2], np.uint8)[_offsets(lines)[1:] - 1] = ord(mark)
     return _contents(lines)
-
-
-def as_text(column: pa.Array) -> pa.Array:
-    """The cells of any column as strings. Nulls and NaN become empty."""
-    if pa.types.is_floating(column.type):
-        column = pc.if_else(pc.is_nan(column), None, column)
-    elif pa.types.is_timestamp(column.type):
-        column = pc.replace_substring_regex(column.cast(pa.string()), r"\.0+($|Z|[-+])", r"\1")
-    elif pa.types.is_duration(column.type):  # a cast would give a count with no unit
-        column = _spelled_out(column)
-    try:
-        text = column.cast(pa.string())
-    except pa.ArrowException:
-        text = _spelled_out(column)
-    return text.fill_null("") if text.null_count else text
-
-
-def _spelled_out(column: pa.Array) -> pa.Array:
-    return pa.array([_spelled(value) for value in column.to_pylist()], pa.string())
-
-
-def _spelled(value: object) -> str | None:
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    return None if value is None else str(value)
 
 
 def _fields(column: pa.Array, delimiter: str) -> _Fields:

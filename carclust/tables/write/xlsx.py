@@ -12,7 +12,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from carclust.errors import InputError
 from carclust.scratch import scratch_file
-from carclust.tables.write.csv import as_text
+from carclust.tables.cells import as_text
 
 MAX_ROWS = 1_048_575  # under the header
 MAX_COLUMNS = 16_384

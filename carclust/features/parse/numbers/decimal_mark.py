@@ -9,13 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from carclust.arrays import Floats
-from carclust.features.parse.cells import content, spread_over
+from carclust.features.parse.cells import spread_over
 from carclust.features.parse.numbers.affixes import terms_of
 from carclust.features.parse.numbers.conversion import plausible
 from carclust.features.parse.numbers.numerals import OTHER_MARK, values_under, with_ascii_numerals
 from carclust.features.parse.numbers.templates import split
 from carclust.features.parse.numbers.units import NO_UNIT, Unit
 from carclust.features.plan import Column, Mark
+from carclust.tables.cells import content
 
 _PLAINLY_POINTED = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))")
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from carclust.arrays import Bools, Floats
-from carclust.features.parse.cells import content
 from carclust.features.plan import Mark
+from carclust.tables.cells import content
 
 NUMERAL = r"[+-]?(?:\d+(?:[.,]\d+|[ ']\d{3})*|[.,]\d+)(?:[eE][+-]?\d+)?"
 OTHER_MARK: dict[Mark, Mark] = {".": ",", ",": "."}

@@ -32,7 +32,7 @@ from carclust.features.parse.numbers.numerals import (
 from carclust.features.parse.numbers.templates import Split, numerals_in, split, usual_shape
 from carclust.features.parse.numbers.units import known_unit
 from carclust.features.plan import Column, Mark
-from carclust.tables.write.csv import as_text
+from carclust.tables.cells import as_text
 
 LARGEST = 1e30  # well inside float32
 QUICK_CELLS = 256  # from here, cutting one shape off all cells beats reading the distinct ones

@@ -1,0 +1,51 @@
+"""The Typer application, and the arguments that several commands share."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+import carclust
+from carclust.cli.options import Command
+from carclust.cli.terminal import Terminal
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Start with: carclust run --demo",
+)
+
+TABLE_HELP = "CSV, TSV, Parquet or xlsx; - is stdin."
+Table = Annotated[str, typer.Argument(help=TABLE_HELP, metavar="TABLE")]
+MaybeTable = Annotated[str | None, typer.Argument(help=TABLE_HELP, metavar="TABLE")]
+Output = Annotated[
+    str | None,
+    typer.Option("-o", "--output", help="A .csv, .tsv, .parquet or .xlsx file.", metavar="FILE"),
+]
+
+
+def command(*examples: str) -> Callable[[Command], Command]:
+    return app.command(epilog="\n\n".join(["Examples:", *(f"carclust {e}" for e in examples)]))
+
+
+def show_fit(screen: Terminal, result: Any, output: str | None = None) -> None:
+    from carclust.cli.display import show_segmentation, with_scores
+
+    screen.show(result, show_segmentation, output == "-", with_scores)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"carclust {carclust.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Turn a product table into named segments, and label new rows."""

@@ -1,0 +1,30 @@
+"""The `evaluate` command."""
+
+from typing import Annotated, Any
+
+import typer
+
+import carclust
+from carclust.cli.commands.common import MaybeTable, command
+from carclust.cli.options import takes
+from carclust.cli.terminal import Terminal
+from carclust.settings import (
+    Compute,
+    Reading,
+)
+
+
+@command("evaluate --report report.html", "evaluate cars.csv --label carbody --json")
+@takes("report stability scheduler json", Reading, Compute)
+def evaluate(
+    table: MaybeTable = None,
+    label: Annotated[str | None, typer.Option(help="Known classes.", metavar="COL")] = None,
+    *,
+    observer: Terminal,
+    **options: Any,
+) -> None:
+    """Score the segments beside k-means, and describe them."""
+    from carclust.cli.insight_display import show_evaluation
+
+    result = carclust.evaluate(table, label=label, observer=observer, **options)
+    observer.show(result, show_evaluation)

@@ -1,0 +1,1 @@
+"""The segments that users see, on top of a method's clusters."""

@@ -1,0 +1,50 @@
+"""Columns of cells as Arrow arrays."""
+
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def flat(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One plain array, from chunks or a dictionary."""
+    if isinstance(cells, pa.ChunkedArray):
+        cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+
+
+def content(cells: pa.Array) -> bytes:
+    """All the bytes of a string array, to ask cheaply whether any cell holds a character."""
+    _, offsets, data = cells.buffers()
+    if data is None or not len(cells):
+        return b""
+    bounds = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    return bytes(memoryview(data)[bounds[0] : bounds[-1]])
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """The cells of any column as strings. Nulls and NaN become empty."""
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+    elif pa.types.is_timestamp(column.type):
+        column = pc.replace_substring_regex(column.cast(pa.string()), r"\.0+($|Z|[-+])", r"\1")
+    elif pa.types.is_duration(column.type):  # a cast would give a count with no unit
+        column = _spelled_out(column)
+    try:
+        text = column.cast(pa.string())
+    except pa.ArrowException:
+        text = _spelled_out(column)
+    return text.fill_null("") if text.null_count else text
+
+
+def _spelled_out(column: pa.Array) -> pa.Array:
+    return pa.array([_spelled(value) for value in column.to_pylist()], pa.string())
+
+
+def _spelled(value: object) -> str | None:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return None if value is None else str(value)
