@@ -148,7 +148,7 @@ def test_new_levels_are_appended_and_scales_stay_frozen(mixed):
     encoder, values = mixed
     later = values.assign(brand=values["brand"].cat.add_categories("new").fillna("new"))
     brand = column("brand", "category", levels=("a", "b", "new"), rare=("c", "d"))
-    extended = encoder.extended(Plan(columns=(brand,)), later)
+    extended = encoder.extended(Plan(columns=(brand,)))
     x = extended.transform(later)
     assert np.array_equal(x[:, :-1], encoder.transform(values))
     assert np.array_equal(x[:, -1] > 0, later["brand"] == "new")
