@@ -69,7 +69,7 @@ def tokenise(texts: Any, marks: bool = True) -> Tokens:
         unspaced = kinds >= _UNSPACED
         pairs, singles = np.flatnonzero(unspaced[:-1] & unspaced[1:]), np.flatnonzero(kinds == _HAN)
         starts += [pairs, singles]
-        terms.append(_strings(codes[pairs[:, None] + [0, 1]].ravel(), np.full(len(pairs), 2)))
+        terms.append(_strings(codes[np.c_[pairs, pairs + 1]].ravel(), np.full(len(pairs), 2)))
         terms.append(_strings(codes[singles], np.ones(len(singles), int)))
     breaks = np.flatnonzero(codes == 0)
     counts = [np.diff(np.searchsorted(part, breaks)) for part in starts]
