@@ -146,3 +146,51 @@ def test_an_unknown_column_suggests_the_nearest(cars):
         planned(cars, weight={"prise": 2})
     with pytest.raises(UsageError, match="--ignore and --number both name"):
         planned(cars, ignore=("price",), number=("price",))
+
+
+MARKET = {
+    "price": [str(100 + 7 * row) for row in range(20)],
+    "Units Sold": ["1,200", "0", "35", "n/a"] * 5,
+    "maker": [f"maker {chr(97 + row)}" for row in range(20)],
+    "mine": ["cheap", "", "dear", ""] * 5,
+}
+
+
+def test_volume_within_and_known_are_never_features(loaded):
+    fit = planned(MARKET, volume="units sold", within="MAKER", known="mine", language_model="none")
+    again = planned(MARKET, loaded(recipe_text(fit.recipe, fit.plan)))
+    for each in (fit, again):
+        plan = each.plan
+        assert (plan.volume, plan.within, plan.known) == ("Units Sold", "maker", "mine")
+        assert [column.name for column in plan.features] == ["price"]
+        assert [column.role for column in plan.columns[1:]] == ["number", "category", "ignored"]
+        assert each.read("Units Sold")[:4] == [1200, 0, 35, None]
+        assert each.recipe.language_model == "none"
+
+
+def test_new_rows_need_the_within_column_and_no_volume():
+    fit = planned(MARKET, volume="Units Sold", within="maker", known="mine")
+    rows = {"price": ["5"], "maker": ["maker a"]}
+    for parsed in (fit.parse(rows), fit.parse(rows | {"Units Sold": ["lots"]})):
+        assert not (parsed.unreadable or parsed.missing)
+    with pytest.raises(InputError, match="lacks the column 'maker'"):
+        fit.parse({"price": ["5"]})
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"volume": "unit sold"}, "--volume names the column 'unit sold'"),
+        ({"volume": "mine"}, "mine holds no numbers"),
+        ({"known": "mine", "label": "mine"}, "--label and --known both name"),
+    ],
+)
+def test_a_column_that_cannot_serve_is_refused(flags, message):
+    with pytest.raises((InputError, UsageError), match=message):
+        planned(MARKET, **flags)
+
+
+def test_a_recipe_gives_a_column_its_display_name():
+    assert (
+        planned(MARKET, '[columns.price]\ndisplay = "list price"')["price"].display == "list price"
+    )

@@ -14,8 +14,10 @@ class Column(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     role: Role
     reason: str
+    display: str = ""  # the recipe's plain name for readers
+    is_name: bool = False  # left out as names or codes: words that seldom repeat
     source: str | None = None  # the input column that a derived column comes from
-    feature: bool = True  # False for a column that is parsed but only feeds a derived one
+    feature: bool = True  # False for a column that is parsed, but kept from the model
     weight: float = 1.0
     view: str | None = None  # the recipe's group for multi-view methods
     missing: int = 0  # sampled cells with no value, the unreadable ones among them
@@ -56,11 +58,19 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     columns: tuple[Column, ...]
     name_column: str | None = None  # the input column that tells a reader which product a row is
     image_shape: tuple[int, int] | None = None  # the number columns are pixels, row by row
+    volume: str | None = None  # the number column of units sold; a table may lack it
+    within: str | None = None  # the column of years or groups that rows are compared within
+    known: str | None = None  # the input column that holds the user's segments for some rows
 
     @property
     def features(self) -> list[Column]:
         """The columns that the model is fitted on."""
         return [c for c in self.columns if c.feature and c.parsed]
+
+    @property
+    def required(self) -> list[Column]:
+        """The columns that a row's segment depends on."""
+        return [c for c in self.columns if c.parsed and (c.feature or c.name == self.within)]
 
     @property
     def label(self) -> str | None:

@@ -46,7 +46,6 @@ class RoleDecision(NamedTuple):
     far: str = ""  # values far out of line
     unclear: str = ""  # a cell whose decimal mark had to be guessed
     distinct_names: int = 0  # if the column could name a row
-    is_name: bool = False  # its cells are words that seldom repeat, and no identifiers
 
 
 def decide(cells: pa.Array, column: Column, rule: Rule, context: ColumnContext) -> RoleDecision:
@@ -65,6 +64,32 @@ def decide(cells: pa.Array, column: Column, rule: Rule, context: ColumnContext) 
             return _left_out(column, "a mix of numbers and other cells", attempt.doubt)
         return decision
     return _as_words(cells, column, rule, context)
+
+
+def decide_volume(cells: pa.Array, column: Column) -> RoleDecision:
+    """Units sold are numbers, however few, equal or far apart they are."""
+    attempt = try_numbers(cells, replace(column, feature=False), forced=True)
+    if not attempt or attempt.column.date or not len(attempt.ordered):
+        raise InputError(f"{column.name} holds no numbers. Give --volume a column of units sold.")
+    return RoleDecision(replace(attempt.column, reason="the volume, used only for sizing"))
+
+
+def decide_within(
+    cells: pa.Array, column: Column, rule: Rule, context: ColumnContext
+) -> RoleDecision:
+    """The years or groups that rows are compared within: numbers, dates or else levels."""
+    rule = replace(rule, role=rule.role if rule.role in ("number", "category") else None)
+    column = replace(column, feature=True)
+    decision = decide(cells, column, rule, context)
+    if decision.column.role not in ("number", "category"):
+        decision = decide(cells, column, replace(rule, role="category"), context)
+    if not decision.column.parsed:
+        raise InputError(
+            f"Cannot compare within {column.name}, since it is {decision.column.reason}. "
+            "Give --within a column of years or groups."
+        )
+    reason = f"{decision.column.reason}; rows are compared within it"
+    return decision._replace(column=replace(decision.column, feature=False, reason=reason))
 
 
 def _left_out(column: Column, reason: str, why: str = "", names: int = 0) -> RoleDecision:
@@ -224,4 +249,5 @@ def _as_names(column: Column, counts: list[int]) -> RoleDecision | None:
     if not (scattered or levels > max(0.5 * filled, FEW_LEVELS) or levels > max(0.85 * filled, 2)):
         return None
     reason = f"names or codes: {levels:,} distinct in {pluralise(filled, 'cell')}"
-    return _left_out(column, reason, names=levels)._replace(is_name=True)
+    decision = _left_out(column, reason, names=levels)
+    return decision._replace(column=replace(decision.column, is_name=True))

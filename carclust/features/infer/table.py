@@ -8,7 +8,14 @@ from msgspec.structs import replace
 
 from carclust.errors import InputError
 from carclust.features.infer import identifiers
-from carclust.features.infer.roles import ColumnContext, RoleDecision, decide
+from carclust.features.infer.roles import (
+    ColumnContext,
+    RoleDecision,
+    decide,
+    decide_volume,
+    decide_within,
+)
+from carclust.features.infer.titles import with_titles
 from carclust.features.parse.cells import quoted
 from carclust.features.parse.headers import Headers, match_columns
 from carclust.features.parse.levels import count_levels, with_levels
@@ -30,13 +37,29 @@ def infer_plan(sample: Sample, recipe: Recipe, observer: Observer) -> Plan:
     evidence = _TableEvidence(sample, recipe, rules)
     decisions = [evidence.decision(name) for name in rules]
     plan = Plan(
-        columns=tuple(decision.column for decision in decisions),
+        columns=tuple(_displayed(decision.column, rules) for decision in decisions),
         name_column=_name_column(decisions, recipe, evidence.label),
         image_shape=_image_shape(recipe, decisions),
+        volume=recipe.volume or None,
+        within=recipe.within or None,
+        known=recipe.known or None,
     )
+    plan = with_titles(plan, sample, recipe)
+    taken_in = {column.name: column for column in plan.columns if column.parsed}
+    decisions = [
+        RoleDecision(taken_in[d.column.name])
+        if d.column.name in taken_in and not d.column.parsed
+        else d
+        for d in decisions
+    ]
     _warn(decisions, rules, observer)
     _refuse_without_features(plan)
     return plan
+
+
+def _displayed(column: Column, rules: dict[str, Rule]) -> Column:
+    display = rules[column.name].display
+    return replace(column, display=display.strip()) if display else column
 
 
 class _TableEvidence:
@@ -47,10 +70,11 @@ class _TableEvidence:
         names = sample.cells.column_names
         self.label = next((name for name, rule in rules.items() if rule.role == "label"), None)
         self._outputs = {n for n in Headers(names).outputs if rules[n].role in (None, "ignored")}
+        self._outputs -= {recipe.volume, recipe.within}
         self._cells = {
             name: flat(column)
             for name, column in zip(names, sample.cells.columns, strict=True)
-            if name != self.label and name not in self._outputs
+            if name not in (self.label, recipe.known) and name not in self._outputs
         }
         self._evidence = {name: decimal_mark.weigh(cells) for name, cells in self._cells.items()}
         self._usual_mark = decimal_mark.usual_mark(self._evidence.values())
@@ -62,10 +86,17 @@ class _TableEvidence:
         """Decide on one input or derived column."""
         rule = self._rules[name]
         origin = rule.source or name
-        if name == self.label or origin not in self._cells or rule.role == "ignored":
+        if name == self._recipe.known:
+            reason = "your own segments, used as examples"
+            return RoleDecision(Column(name=name, role="ignored", reason=reason))
+        ignored = rule.role == "ignored" and name not in (self._recipe.volume, self._recipe.within)
+        if name == self.label or origin not in self._cells or ignored:
             return _set_aside(name, rule, self._cells.get(name), origin in self._outputs)
         rule = _inheriting(rule, self._rules[origin])
-        mark, sure = decimal_mark.mark_to_fit(self._evidence[origin], self._usual_mark)
+        evidence = self._evidence[origin]
+        mark, sure = decimal_mark.mark_to_fit(evidence, self._usual_mark)
+        if name == self._recipe.volume and evidence.doubtful and not evidence.lead:
+            mark, sure = evidence.whole, True
         chosen = rule.decimal or self._recipe.reading.decimal
         context = ColumnContext(
             self._sample.rows,
@@ -75,9 +106,14 @@ class _TableEvidence:
             pixels=bool(self._recipe.image_shape),
         )
         column = replace(_with_steps(name, rule), decimal=chosen or mark)
-        decision = decide(self._cells[origin], column, rule, context)
+        if name == self._recipe.volume:
+            decision = decide_volume(self._cells[origin], column)
+        elif name == self._recipe.within:
+            decision = decide_within(self._cells[origin], column, rule, context)
+        else:
+            decision = decide(self._cells[origin], column, rule, context)
         if decision.column.role == "number" and not (sure or chosen or decision.column.date):
-            return decision._replace(unclear=self._evidence[origin].example)
+            return decision._replace(unclear=evidence.example)
         return decision
 
 
@@ -157,12 +193,12 @@ def _has_na_among_numbers(cells: pa.Array) -> bool:
 
 def _name_column(decisions: list[RoleDecision], recipe: Recipe, label: str | None) -> str | None:
     """The best header for a name, then words before identifiers, then the most distinct."""
-    if recipe.name_column is not None and recipe.name_column != label:
+    if recipe.name_column is not None and recipe.name_column not in (label, recipe.known or None):
         return recipe.name_column or None
 
     def merit(decision: RoleDecision) -> tuple[int, bool, int]:
         strength = identifiers.naming_strength(decision.column.name)
-        return strength, decision.is_name, decision.distinct_names
+        return strength, decision.column.is_name, decision.distinct_names
 
     named = [
         decision

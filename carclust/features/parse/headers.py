@@ -56,7 +56,7 @@ def match_columns(plan: Plan, columns: list[str], table_name: str) -> dict[str, 
     """The table's name for each input column of the plan that it has. Features must be there."""
     headers = Headers(columns)
     found = {c.origin: name for c in plan.columns if (name := headers.find_input(c.origin))}
-    absent = list(dict.fromkeys(c.origin for c in plan.features if c.origin not in found))
+    absent = list(dict.fromkeys(c.origin for c in plan.required if c.origin not in found))
     if absent:
         spare = set(columns) - set(found.values())
         listed = ", ".join(map(repr, absent[:8]))

@@ -1,6 +1,7 @@
 """Telling the user what could not be read: for each row, and once for the whole file."""
 
 from collections import Counter
+from collections.abc import Container
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,8 @@ MOST_WARNINGS = 20
 class ParseWarnings:
     """Counts and a first example, for each column and kind of trouble."""
 
-    def __init__(self) -> None:
+    def __init__(self, required: Container[str]) -> None:
+        self.required = required  # a column that only feeds another would say it twice
         self._counts: Counter[tuple[str, str]] = Counter()
         self._texts: dict[tuple[str, str], str] = {}
 
@@ -44,7 +46,7 @@ class ParseWarnings:
         self._add(column, "mark", count, text)
 
     def _add(self, column: Column, kind: str, count: int, text: str) -> None:
-        if column.feature:  # a column that only feeds another would say it twice
+        if column.name in self.required:
             key = (column.origin if column.bins else column.name, kind)
             self._counts[key] += count
             self._texts.setdefault(key, text)
@@ -97,7 +99,7 @@ def _flags(columns: dict[str, Column], parsed: Parsed) -> dict[tuple[str, str], 
         (kind, name if kind == "unseen" else columns[name].origin): rows
         for kind, by_column in kinds.items()
         for name, rows in by_column.items()
-        if columns[name].feature
+        if name in columns
     }
 
 

@@ -30,7 +30,8 @@ class RowReader:
         self._positions = {origin: positions[name] for origin, name in found.items()}
         self._columns = {column.name: column for column in plan.columns if column.parsed}
         self._levels = {c.name: LevelReader(c) for c in plan.columns if c.role == "category"}
-        self._tally = ParseWarnings()
+        self._required = {column.name: column for column in plan.required}
+        self._tally = ParseWarnings(self._required)
         numbers = [column for column in self._columns.values() if column.role == "number"]
         self._number_names = pd.Index([column.name for column in numbers], dtype="str")
         self._counted = numbers + [column for column in self._columns.values() if column.bins]
@@ -42,6 +43,7 @@ class RowReader:
         block, unreadable = self._numbers.read(raw, cells.num_rows)  # [columns, rows]
         width, absent = len(self._number_names), np.isnan(block)
         missing = {self._counted[i].name: absent[i] for i in np.flatnonzero(absent.any(axis=1))}
+        missing.pop(self._plan.volume or "", None)
         others: dict[str, Any] = {}
         unseen: dict[str, Bools] = {}
         for index, column in enumerate(self._counted[width:], width):
@@ -62,7 +64,7 @@ class RowReader:
 
     def issues(self, batch: Batch, parsed: Parsed) -> pa.Array:
         """What was imputed, unreadable or unseen in each row; "" for most."""
-        return row_issues(self._columns, parsed, batch.short_rows)
+        return row_issues(self._required, parsed, batch.short_rows)
 
     def warnings(self) -> list[str]:
         """What the batches so far held that the user should check, a line for a column."""

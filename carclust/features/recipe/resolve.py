@@ -96,8 +96,19 @@ def resolve_recipe(
     labels = [name for name, rule in recipe.columns.items() if rule.role == "label"]
     if len(labels) > 1:
         raise InputError(f"The recipe makes both {labels[0]!r} and {labels[1]!r} the label.")
-    recipe = _without_derived_from(recipe, labels)
+    _refuse_two_uses(recipe, labels)
+    kept_apart = [*labels, *filter(None, (recipe.known, recipe.volume))]
+    recipe = _without_derived_from(recipe, kept_apart)
+    if recipe.within and recipe.within not in (*columns, *recipe.columns):
+        raise InputError(f"Cannot compare within {recipe.within!r}: its source is left out.")
     return replace(recipe, carprice=False, reading=_overlaid(recipe.reading, reading))
+
+
+def _refuse_two_uses(recipe: Recipe, labels: list[str]) -> None:
+    uses = dict.fromkeys(labels, "label")
+    for use in ("known", "volume", "within"):
+        if (name := getattr(recipe, use)) and uses.setdefault(name, use) != use:
+            raise UsageError(f"--{uses[name]} and --{use} both name {name!r}. Give it one role.")
 
 
 def _carprice(headers: Headers, weighted: bool) -> Recipe:
@@ -138,7 +149,14 @@ def _flag_layers(flags: ColumnFlags, headers: Headers) -> list[tuple[str, Recipe
     by_option["--weight"] = {name: Rule(weight=weight) for name, weight in flags.weight.items()}
     by_option["--missing"] = {name: Rule(missing=cells) for name, cells in flags.missing.items()}
     layers = [(option, Recipe(columns=rules)) for option, rules in by_option.items()]
-    return [*layers, ("--image-shape", Recipe(image_shape=flags.image_shape))]
+    return [
+        *layers,
+        ("--image-shape", Recipe(image_shape=flags.image_shape)),
+        ("--volume", Recipe(volume=flags.volume)),
+        ("--within", Recipe(within=flags.within)),
+        ("--known", Recipe(known=flags.known)),
+        ("--language-model", Recipe(language_model=flags.language_model)),
+    ]
 
 
 def _layered(below: Recipe, above: Recipe, headers: Headers, origin: str) -> Recipe:
@@ -161,9 +179,17 @@ def _layered(below: Recipe, above: Recipe, headers: Headers, origin: str) -> Rec
             dropped.append(name)
         rules[name] = _merged(old, rule, f"{origin}, column {name!r}")
     kept = _without_derived_from(Recipe(columns=rules), dropped).columns
-    named = above.name_column and _named(above.name_column, headers, origin)
+
+    def column(key: str, among: Headers = headers) -> str | None:
+        typed: str | None = getattr(above, key)
+        return getattr(below, key) if typed is None else typed and _named(typed, among, origin)
+
     return Recipe(
-        name_column=below.name_column if named is None else named,
+        name_column=column("name_column"),
+        volume=column("volume"),
+        within=column("within", known),
+        known=column("known"),
+        language_model=above.language_model or below.language_model,
         image_shape=above.image_shape or below.image_shape,
         reading=_overlaid(below.reading, above.reading),
         scaling=_overlaid(below.scaling, above.scaling),

@@ -14,6 +14,7 @@ class Rule(Options, frozen=True, kw_only=True):
 
     source: str | None = None  # makes this a new column, derived from an input column
     role: Role | None = None
+    display: str | None = None
     feature: bool | None = None
     weight: Positive | None = None
     view: str | None = None
@@ -40,7 +41,11 @@ class Recipe(Options, frozen=True, kw_only=True):
     """The user's choices about reading, columns, scaling and training."""
 
     carprice: bool | None = None  # False keeps the shipped CarPrice recipe from applying
-    name_column: str | None = None  # "" for none
+    name_column: str | None = None  # "" for none, as in the next three
+    volume: str | None = None
+    within: str | None = None
+    known: str | None = None
+    language_model: str | None = None
     image_shape: Annotated[str, Meta(pattern=r"^[1-9]\d{0,4}[xX][1-9]\d{0,4}$")] | None = None
     reading: Reading = field(default_factory=Reading)
     scaling: Scaling = field(default_factory=Scaling)

@@ -12,7 +12,8 @@ from carclust.features.recipe.schema import Recipe, Rule
 _INTRODUCTION = """\
 # Edit this recipe and pass it back with --recipe. Unchanged, it gives the same features.
 # A column takes: role (number, category, text, label or ignored), weight, missing, aliases, unit,
-# decimal, day_first, first_word, bins, order, pool, feature, view, and source for a new column.
+# decimal, day_first, first_word, bins, order, pool, feature, view, display, and source for a new
+# column.
 """
 
 

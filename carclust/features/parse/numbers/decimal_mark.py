@@ -37,11 +37,16 @@ class Evidence:
         return "." if self.lead >= 0 else ","
 
     @property
+    def whole(self) -> Mark:
+        """The mark under which the doubtful numerals are thousands."""
+        return max(self.doubtful, key=lambda mark: np.abs(self.doubtful[mark]).sum())
+
+    @property
     def grouping(self) -> Mark | None:
         """The mark that makes 1,505 whole, if the cells are like 995, 48.500 € or 132.000 km."""
         if self.lead or len(self.doubtful.get(".", ())) < 5:
             return None
-        large = max(self.doubtful, key=lambda mark: np.abs(self.doubtful[mark]).sum())
+        large = self.whole
         values = self.doubtful[large]
         hundreds = len(self.certain) > 1 and np.abs(self.certain).min() >= 100
         rounded = self.unit != NO_UNIT and not (values % 1000).any()

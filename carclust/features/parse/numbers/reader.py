@@ -55,7 +55,7 @@ class NumberReader:
             for index, column in enumerate(self._columns[group], start):
                 numbers = (self._dates if column.date else self._quantities)(cells[index], column)
                 block[index] = numbers.values
-                if numbers.unreadable.any():
+                if numbers.unreadable.any() and column.name in self._tally.required:
                     unreadable[column.name] = numbers.unreadable
                     self._tally.unreadable(column, cells[index], numbers.unreadable)
         return block, unreadable
@@ -89,7 +89,7 @@ class NumberReader:
             self._tally.extra_unit(column, unit, numbers.extra_units.total())
         if strays := numbers.other_mark:
             self._tally.other_mark(column, next(iter(strays)), strays.total())
-            if strays.total() >= _CONTRARY_CELLS:
+            if strays.total() >= _CONTRARY_CELLS and column.name in self._tally.required:
                 self._refuse_two_marks(cells, column)
         return numbers
 
