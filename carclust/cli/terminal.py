@@ -39,7 +39,7 @@ class Terminal(Observer):
         bars = self._bars or self._start_bars()
         if task not in self._tasks:
             self._tasks[task] = bars.add_task(task.capitalize(), total=total)
-        bars.update(self._tasks[task], build_model=done, total=total)
+        bars.update(self._tasks[task], completed=done, total=total)
         if done == total:
             bars.remove_task(self._tasks.pop(task))
 

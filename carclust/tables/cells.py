@@ -6,6 +6,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+_UNIT = b"unit"
+
+
+def with_unit(field: pa.Field, unit: str) -> pa.Field:
+    """The field of a column whose file names its unit apart from the cells."""
+    return field.with_metadata({_UNIT: unit}) if unit else field
+
+
+def declared_unit(field: pa.Field) -> str:
+    """What a row of units under the header gives this column, without brackets, or ""."""
+    return str((field.metadata or {}).get(_UNIT, b"").decode())
+
 
 def flat(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     """One plain array, from chunks or a dictionary."""

@@ -1,12 +1,13 @@
 """A bounded, uniform sample of a table's rows, drawn in one pass."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from carclust.arrays import Ints
 from carclust.observer import Observer
 from carclust.tables.table import Table
 
@@ -34,7 +35,7 @@ def sample_table(
     The exception is a sample past MAX_SAMPLE_BYTES, which is halved until it fits. Columns named
     in `unseen` are left out of `levels`.
     """
-    reservoir = _Reservoir(min(limit, MAX_SAMPLE_CELLS // len(table.columns)), seed)
+    reservoir = Reservoir(min(limit, MAX_SAMPLE_CELLS // len(table.columns)), seed)
     levels = _Levels(unseen)
     rows = 0
     for batch in table.batches():
@@ -48,8 +49,11 @@ def sample_table(
     return Sample(reservoir.cells(), rows, levels.found())
 
 
-class _Reservoir:
-    """Gives each row a random key, and keeps the rows with the smallest."""
+class Reservoir:
+    """A uniform sample of up to `limit` rows of a stream, whatever the sizes of its batches.
+
+    Each row gets a random key, and the rows with the smallest are kept.
+    """
 
     def __init__(self, limit: int, seed: int) -> None:
         self.overflowed = False
@@ -61,9 +65,17 @@ class _Reservoir:
         self._bytes = 0
 
     def add(self, cells: pa.RecordBatch) -> None:
-        keys = self._random.random(cells.num_rows)
-        wanted = keys <= self._largest_key
-        self._batches.append(_filtered(cells, wanted))
+        """Offer the rows of a batch."""
+        self.offer(len(cells), lambda rows: cells if len(rows) == len(cells) else cells.take(rows))
+
+    def offer(self, count: int, take: Callable[[Ints], pa.RecordBatch]) -> None:
+        """Offer `count` rows that cost something to build. `take` builds the chosen ones."""
+        keys = self._random.random(count)
+        wanted = np.flatnonzero(keys <= self._largest_key)
+        if self._batches and not len(wanted):
+            self.overflowed |= count > 0
+            return
+        self._batches.append(take(wanted))
         self._keys = np.concatenate([self._keys, keys[wanted]])
         self._bytes += self._batches[-1].nbytes
         if len(self._keys) > 1.5 * self._limit or self._bytes > MAX_SAMPLE_BYTES:
@@ -71,6 +83,7 @@ class _Reservoir:
         self.overflowed |= len(self._keys) > self._limit
 
     def cells(self) -> pa.Table:
+        """The sample, in the order offered. At least one batch must have been offered."""
         self._shrink()
         return pa.Table.from_batches(self._batches).combine_chunks()
 

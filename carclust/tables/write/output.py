@@ -11,25 +11,13 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
-from carclust.errors import InputError, UsageError
+from carclust.errors import InputError
 from carclust.files import replacing, writing
+from carclust.tables.formats import PARQUET_EXTENSIONS, TABLE_FORMATS, refuse_other_format
 from carclust.tables.read.source import STANDARD_STREAM, Source
 from carclust.tables.write.csv import csv_lines
 
 _DELIMITERS = {".tsv": "\t", ".tab": "\t"}
-_PARQUET = (".parquet", ".pq")
-_UNWRITTEN = (
-    ".xls",
-    ".xlsm",
-    ".ods",
-    ".json",
-    ".jsonl",
-    ".html",
-    ".feather",
-    ".zip",
-    ".bz2",
-    ".xz",
-)
 
 
 class Output(Protocol):
@@ -48,7 +36,7 @@ def open_output(path: Path | None, bom: bool = False) -> Iterator[Output]:
             yield _DelimitedOutput(sys.stdout.buffer, ",", bom)
             sys.stdout.buffer.flush()
         return
-    _refuse_unwritten_format(path)
+    refuse_other_format(path, TABLE_FORMATS)
     with replacing(path) as draft, _open_draft(draft, path, bom) as output:
         yield output
 
@@ -74,19 +62,9 @@ def _is_same_file(output: Path, source: str | Path) -> bool:
     return False
 
 
-def _refuse_unwritten_format(path: Path) -> None:
-    name = path.name.lower()
-    zipped_binary = name.endswith(tuple(f"{suffix}.gz" for suffix in (*_PARQUET, ".xlsx")))
-    if zipped_binary or name.removesuffix(".gz").endswith(_UNWRITTEN):
-        raise UsageError(
-            f"Cannot write {path} in that format. End its name in .csv, .tsv, .csv.gz, .parquet "
-            "or .xlsx."
-        )
-
-
 def _open_draft(draft: Path, path: Path, bom: bool) -> AbstractContextManager[Output]:
     name = path.name.lower()
-    if name.endswith(_PARQUET):
+    if name.endswith(PARQUET_EXTENSIONS):
         return _parquet_output(draft)
     if name.endswith(".xlsx"):
         from carclust.tables.write.xlsx import xlsx_output
