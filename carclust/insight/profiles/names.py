@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,12 +50,15 @@ class Namer:
         self._interest = np.array([self._interest_of(marker) for marker in markers])
         self.picks = [self._pick(segment) for segment in range(len(contrasts.sizes))]
 
-    def names(self) -> list[str]:
-        """One name a segment, no two alike."""
+    def names(self, given: Sequence[str | None]) -> list[str]:
+        """The given names, and for each None one that is like no other."""
         parts = [self._name_parts(segment) for segment in range(len(self.picks))]
-        taken: set[frozenset[str]] = set()
+        taken = {frozenset(name.split(", ")) for name in given if name is not None}
         names = []
         for segment, phrases in enumerate(parts):
+            if (kept := given[segment]) is not None:
+                names.append(kept)
+                continue
             spare = (self.phrase(segment, pick) for pick in self.picks[segment][len(phrases) :])
             if frozenset(phrases) in taken:
                 phrases = [*phrases, next(spare, "")]

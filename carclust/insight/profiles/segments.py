@@ -66,8 +66,9 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
 
 def described_columns(plan: Plan) -> list[Column]:
     """The features, and the numbers that feed a derived feature."""
-    features = {column.name for column in plan.features}
-    return [c for c in plan.columns if c.name in features or c.role == "number"]
+    names = {column.name for column in plan.columns if column.role == "number"} - {plan.volume}
+    names |= {column.name for column in plan.features}
+    return [column for column in plan.columns if column.name in names]
 
 
 def profile_segments(
@@ -76,9 +77,9 @@ def profile_segments(
     labels: Ints,
     distances: Floats,
     ids: Sequence[int],
-    names: Sequence[str] | None = None,
+    names: Sequence[str | None] | None = None,
 ) -> Profile:
-    """Describe the segments, and name them unless `names` is given.
+    """Describe the segments, and name those that `names` does not, unlike all the others.
 
     A label is a position in `ids`, or -1 for a row to skip.
     `distances` from the centres only break ties among typical rows: training draws odd rows in too.
@@ -107,7 +108,7 @@ def profile_segments(
             typical_cells={c.name: _shown_cells(c, parsed, examples[cluster]) for c in main},
             traits=[_trait(survey, namer, cluster, pick) for pick in namer.picks[cluster]],
         )
-        for cluster, name in enumerate(namer.names() if names is None else names)
+        for cluster, name in enumerate(namer.names(names or [None] * k))
     ]
     return Profile(
         segments=segments, explained=survey.explained, main_columns=[column.name for column in main]
