@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from carclust.arrays import Floats
 from carclust.features.encode.encoder import Encoder
+from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Plan
 from carclust.insight.drift.outliers import OutlierBounds
 from carclust.insight.drift.reference import Reference
@@ -27,6 +28,7 @@ class Model:
     reach: OutlierBounds
     reference: Reference
     evidence: KEvidence | None = None  # when k was chosen
+    carried: Parsed | None = None  # earlier rows of the segments that the last table lacked
 
     @property
     def k(self) -> int:
