@@ -1,7 +1,7 @@
 """The protocol between the pipeline and a clustering method."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from carclust.arrays import Arrays, Floats, Ints
 from carclust.features.layout import Layout
+from carclust.methods.geometry import widened
 from carclust.nn.architecture import History, Network
 from carclust.nn.batches import Snapshots
 from carclust.observer import Observer
@@ -78,6 +79,20 @@ class Assignment:
 Assigner = Callable[[Floats], Assignment]
 
 
+def with_added_centres(centres: Floats, points: Floats, added: Sequence[Ints]) -> Floats:
+    """Earlier centres, as wide as `points`, then the mean of each added cluster's points."""
+    means = [points[rows].mean(axis=0) for rows in added]
+    return np.vstack([widened(centres, points.shape[1]), *means])
+
+
+def with_added_labels(labels: Ints, k: int, added: Sequence[Ints]) -> Ints:
+    """A partition into k clusters, with each added cluster's rows moved to one of their own."""
+    labels = labels.copy()
+    for cluster, rows in enumerate(added, k):
+        labels[rows] = cluster
+    return labels
+
+
 class Method(ABC):
     """A clustering method. Instances hold no state."""
 
@@ -101,11 +116,17 @@ class Method(ABC):
 
     @abstractmethod
     def refit(
-        self, task: FitInput, previous: FittedParams, centres_only: bool = False
+        self,
+        task: FitInput,
+        previous: FittedParams,
+        centres_only: bool = False,
+        added: Sequence[Ints] = (),
     ) -> FittedParams:
         """Continue from an earlier model, so that cluster i stays cluster i.
 
         `task.x` may have more features than `previous` saw: new levels, appended at the end.
+        `added` holds the rows of each further cluster, which comes after the earlier ones. It is
+        empty with `centres_only`.
         """
 
     @abstractmethod

@@ -1,12 +1,27 @@
 """A Gaussian mixture with full covariances, on the features' principal components."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.methods.base import Assigner, Assignment, FitInput, FittedParams, Method
-from carclust.methods.geometry import principal_axes, single_threaded, softmax, widened
+from carclust.methods.base import (
+    Assigner,
+    Assignment,
+    FitInput,
+    FittedParams,
+    Method,
+    with_added_labels,
+)
+from carclust.methods.geometry import (
+    cluster_means,
+    principal_axes,
+    single_threaded,
+    softmax,
+    widened,
+)
 from carclust.nn.architecture import Network
 from carclust.settings import Compute
 
@@ -26,13 +41,23 @@ class GaussianMixture(Method):
         return _fit(task, k, principal_axes(task.x, COMPONENTS), n_init=RESTARTS)
 
     def refit(
-        self, task: FitInput, previous: FittedParams, centres_only: bool = False
+        self,
+        task: FitInput,
+        previous: FittedParams,
+        centres_only: bool = False,
+        added: Sequence[Ints] = (),
     ) -> FittedParams:
+        axes = widened(previous.constants["axes"].T, task.x.shape[1]).T
+        if added:  # what sets a new cluster apart may lie off the earlier axes
+            assign = self.assigner(replace(previous, constants={"axes": axes}), task.compute)
+            labels = with_added_labels(assign(task.x).labels, previous.k, added)
+            k, axes = previous.k + len(added), principal_axes(task.x, COMPONENTS)
+            return _fit(task, k, axes, **_start_from(task.x @ axes, labels, k))
         factors, shares = previous.clusters["factors"], previous.clusters["shares"]
         return _fit(
             task,
             previous.k,
-            widened(previous.constants["axes"].T, task.x.shape[1]).T,
+            axes,
             means_init=previous.clusters["centres"],
             precisions_init=factors @ factors.transpose(0, 2, 1),
             weights_init=shares / shares.sum(),
@@ -52,6 +77,20 @@ class GaussianMixture(Method):
         return assign
 
 
+def _ridge(z: Floats) -> float:
+    return max(RIDGE * float(z.var(axis=0).mean()), 1e-12)
+
+
+def _start_from(z: Floats, labels: Ints, k: int) -> dict[str, Floats]:
+    """The parameters of the mixture whose clusters hold these rows."""
+    z = z.astype(np.float64)
+    means, sizes = cluster_means(z, labels, k), np.maximum(np.bincount(labels, minlength=k), 1)
+    offsets = (z[labels == cluster] - means[cluster] for cluster in range(k))
+    covariances = np.stack([rows.T @ rows for rows in offsets]) / sizes[:, None, None]
+    precisions = np.linalg.inv(covariances + _ridge(z) * np.eye(z.shape[1]))
+    return {"means_init": means, "precisions_init": precisions, "weights_init": sizes / sizes.sum()}
+
+
 def _fit(task: FitInput, k: int, axes: Floats, **start: Any) -> FittedParams:
     from sklearn import mixture
 
@@ -59,7 +98,7 @@ def _fit(task: FitInput, k: int, axes: Floats, **start: Any) -> FittedParams:
     z = task.x @ axes
     model = mixture.GaussianMixture(
         k,
-        reg_covar=max(RIDGE * z.var(axis=0).mean(), 1e-12),
+        reg_covar=_ridge(z),
         max_iter=settings.steps or 100,
         tol=1e-3 if settings.tolerance is None else settings.tolerance,
         random_state=task.compute.seed,

@@ -1,10 +1,19 @@
 """Plain k-means on the features: the baseline."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.methods.base import Assigner, Assignment, FitInput, FittedParams, Method
-from carclust.methods.geometry import single_threaded, softmax, squared_distances, widened
+from carclust.methods.base import (
+    Assigner,
+    Assignment,
+    FitInput,
+    FittedParams,
+    Method,
+    with_added_centres,
+)
+from carclust.methods.geometry import single_threaded, softmax, squared_distances
 from carclust.nn.architecture import Network
 from carclust.settings import Compute
 
@@ -22,9 +31,14 @@ class KMeans(Method):
         return _lloyd(task, k, "k-means++", RESTARTS)
 
     def refit(
-        self, task: FitInput, previous: FittedParams, centres_only: bool = False
+        self,
+        task: FitInput,
+        previous: FittedParams,
+        centres_only: bool = False,
+        added: Sequence[Ints] = (),
     ) -> FittedParams:
-        return _lloyd(task, previous.k, widened(previous.clusters["centres"], task.x.shape[1]), 1)
+        centres = with_added_centres(previous.clusters["centres"], task.x, added)
+        return _lloyd(task, len(centres), centres, 1)
 
     def assigner(self, state: FittedParams, compute: Compute) -> Assigner:
         centres, variance = state.clusters["centres"], state.constants["variance"]

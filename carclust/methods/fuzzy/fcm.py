@@ -1,18 +1,17 @@
 """Fuzzy c-means on the features, plain and through a Gaussian kernel."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.methods.base import Assigner, FitInput, FittedParams, Method
+from carclust.methods.base import Assigner, FitInput, FittedParams, Method, with_added_centres
 from carclust.methods.fuzzy.cmeans import CMeans, Stopping, total_variance, with_progress
 from carclust.methods.geometry import (
     cluster_means,
     kmeans_labels,
     sample_rows,
     single_threaded,
-    widened,
 )
 from carclust.nn.architecture import Network
 from carclust.settings import Compute
@@ -41,10 +40,16 @@ class FCM(Method):
         return _settled(task, CMeans.suited(task.settings, x, centres, self.sigma(x)), centres)
 
     def refit(
-        self, task: FitInput, previous: FittedParams, centres_only: bool = False
+        self,
+        task: FitInput,
+        previous: FittedParams,
+        centres_only: bool = False,
+        added: Sequence[Ints] = (),
     ) -> FittedParams:
         model = CMeans.restore(previous.constants).following(task.settings)
-        return _settled(task, model, widened(previous.clusters["centres"], task.x.shape[1]))
+        return _settled(
+            task, model, with_added_centres(previous.clusters["centres"], task.x, added)
+        )
 
     def assigner(self, state: FittedParams, compute: Compute) -> Assigner:
         model, centres = CMeans.restore(state.constants), state.clusters["centres"]

@@ -1,11 +1,19 @@
 """Block-wise multi-view fuzzy c-means (pmvaFCM), reconstructed from its paper's prose."""
 
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
 
 from carclust.arrays import Floats, Ints
-from carclust.methods.base import Assigner, Assignment, FitInput, FittedParams, Method
+from carclust.methods.base import (
+    Assigner,
+    Assignment,
+    FitInput,
+    FittedParams,
+    Method,
+    with_added_centres,
+)
 from carclust.methods.fuzzy.cmeans import (
     Stopping,
     firm_fuzzifier,
@@ -13,7 +21,7 @@ from carclust.methods.fuzzy.cmeans import (
     power,
     with_progress,
 )
-from carclust.methods.geometry import distance_costs, sample_rows, single_threaded, widened
+from carclust.methods.geometry import distance_costs, sample_rows, single_threaded
 from carclust.methods.multiview.admm import Objective, Solution, view_weights
 from carclust.methods.multiview.blocks import Blocks, regrouped
 from carclust.methods.multiview.canopy import Canopies
@@ -30,6 +38,8 @@ PILOT_ROWS = 10_000  # clustered to convergence before the pass
 PROBE_ROWS = 2_000  # enough to tell how well a view clusters
 YAGER = 0.6
 PICTURE_STEPS = 6
+
+_Start = tuple[Floats, float]  # centres among the features, and the fuzzifier
 
 
 class MultiviewFCM(Method):
@@ -48,10 +58,16 @@ class MultiviewFCM(Method):
             return _fitted(task, k, None)
 
     def refit(
-        self, task: FitInput, previous: FittedParams, centres_only: bool = False
+        self,
+        task: FitInput,
+        previous: FittedParams,
+        centres_only: bool = False,
+        added: Sequence[Ints] = (),
     ) -> FittedParams:
+        centres = previous.clusters["centres"] / previous.constants["stretch"]
+        centres = with_added_centres(centres, task.x, added)
         with single_threaded():
-            return _fitted(task, previous.k, previous)
+            return _fitted(task, len(centres), (centres, previous.constants["fuzzifier"].item()))
 
     def assigner(self, state: FittedParams, compute: Compute) -> Assigner:
         stretch, fuzzifier = state.constants["stretch"], state.constants["fuzzifier"].item()
@@ -68,7 +84,7 @@ class MultiviewFCM(Method):
         return assign
 
 
-def _fitted(task: FitInput, k: int, previous: FittedParams | None) -> FittedParams:
+def _fitted(task: FitInput, k: int, previous: _Start | None) -> FittedParams:
     pilot = task.x[sample_rows(len(task.x), PILOT_ROWS, task.compute.seed)]
     blocks, solution = _started(task, pilot, k, previous)
     stopping = Stopping.of(task, TOLERANCE)
@@ -89,7 +105,7 @@ def _fitted(task: FitInput, k: int, previous: FittedParams | None) -> FittedPara
 
 
 def _started(
-    task: FitInput, pilot: Floats, k: int, previous: FittedParams | None
+    task: FitInput, pilot: Floats, k: int, previous: _Start | None
 ) -> tuple[Blocks, Solution]:
     """Weigh each view by itself first, so that noise shapes neither canopies nor neighbours."""
     settings, seed = task.settings, task.compute.seed
@@ -106,10 +122,7 @@ def _started(
         centres: Floats = canopies.reduced(k, seed) / stretch
         default = firm_fuzzifier(distance_costs(pilot * stretch, centres * stretch))
     else:
-        centres = widened(
-            previous.clusters["centres"] / previous.constants["stretch"], len(stretch)
-        )
-        default = previous.constants["fuzzifier"].item()
+        centres, default = previous
 
     fuzzifier = settings.fuzzifier or default
     chance = (memberships(by_chance, fuzzifier) ** fuzzifier * by_chance).sum(axis=1).mean(axis=1)

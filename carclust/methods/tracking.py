@@ -16,19 +16,23 @@ def track_clusters(assign: Assigner, x: Floats, old_means: Floats) -> Ints:
     A segment's shift is how far the mean of its rows now lies from its old mean, in the features
     where that is more than chance. Without such a shift these are the old model's labels.
     """
-    k = len(old_means)
     unshifted = assign(x).membership
     labels = unshifted.argmax(axis=1)
     for _ in range(ROUNDS):
-        sizes = np.bincount(labels, minlength=k)[:, None]
-        means = cluster_means(x, labels, k)
-        variances = np.maximum(cluster_means(x * x, labels, k) - means**2, x.var(axis=0) / 100)
-        real = sizes * (means - old_means) ** 2 > STANDARD_ERRORS**2 * variances
+        shifts = real_shifts(x, labels, old_means)
         claims = unshifted.copy()
-        for cluster in np.flatnonzero(real.any(axis=1)):
-            shift = (means[cluster] - old_means[cluster]) * real[cluster]
-            claims[:, cluster] = assign(x - shift).membership[:, cluster]
+        for cluster in np.flatnonzero(shifts.any(axis=1)):
+            claims[:, cluster] = assign(x - shifts[cluster]).membership[:, cluster]
         labels, earlier = claims.argmax(axis=1), labels
         if np.array_equal(labels, earlier):
             break
     return labels
+
+
+def real_shifts(x: Floats, labels: Ints, old_means: Floats) -> Floats:
+    """[k, features]: how far each cluster's mean has moved, and 0 where that may be chance."""
+    k = len(old_means)
+    sizes, means = np.bincount(labels, minlength=k)[:, None], cluster_means(x, labels, k)
+    variances = np.maximum(cluster_means(x * x, labels, k) - means**2, x.var(axis=0) / 100)
+    shifts = means - old_means
+    return shifts * (sizes * shifts**2 > STANDARD_ERRORS**2 * variances)
