@@ -60,7 +60,9 @@ def test_odd_cells_are_labelled_and_noted(fitted):
     cars.iloc[4, 2:] = ""
     result = predicted(cars)
     labels = result.frame
-    for row, word in enumerate(["CarBrand", "horsepower", "price", "far from", "too little data"]):
+    for row, word in enumerate(
+        ["CarBrand", "horsepower", "price", "unreadable: price", "too little"]
+    ):
         assert word in labels["issues"][row]
     assert (labels["cluster"] != "").tolist()[:6] == [True, True, True, True, False, True]
     assert labels.loc[4, ["segment", "confidence"]].tolist() == ["", ""]

@@ -1,5 +1,7 @@
 """What the columns looked like at the fit: the small record that new rows are checked against."""
 
+import math
+
 import msgspec
 import numpy as np
 import pandas as pd
@@ -7,7 +9,8 @@ import pandas as pd
 from carclust.arrays import Bools, Floats, Ints
 from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Column, Plan
-from carclust.insight.profiles.segments import described_columns
+from carclust.insight.drift.magnitudes import Magnitude, fit_magnitudes, magnitude
+from carclust.insight.drift.screen import Screen, ScreenLimits
 from carclust.insight.stats import (
     DECILES,
     affordable_rows,
@@ -18,8 +21,12 @@ from carclust.insight.stats import (
     quantiles,
     stratified_sample,
 )
+from carclust.insight.wording import is_price
 
 TAILS = (0.0, 0.001, 0.005, 0.02)  # shares of the values left outside each pair of fences
+_NEAR_ZERO = 0.35  # of the median: a column whose lowest twentieth lies below this reaches 0
+_SELDOM = 0.02
+_FEWEST_VALUES = 10  # fewer say nothing of a column's range
 
 Numbers = list[float | None]
 
@@ -46,11 +53,31 @@ class Reference(msgspec.Struct, frozen=True, kw_only=True):
 
     sizes: list[int]  # by group
     columns: dict[str, ColumnReference]
+    limits: ScreenLimits | None = None  # format 1 has none
+
+    def screen(self, plan: Plan) -> Screen:
+        """What finds the wild cells of new rows."""
+        return Screen(plan, self.limits or _limits_from_summaries(plan, self.columns))
+
+
+def checked_columns(plan: Plan) -> list[Column]:
+    """The features, and the numbers that feed one. No other column can change a label."""
+    sources = {column.origin for column in plan.features if column.bins}
+    fed = {c.name for c in plan.columns if c.role == "number" and c.name in sources}
+    return [c for c in plan.columns if c.parsed and (c.feature or c.name in fed)]
+
+
+def reaches_zero(column: Column, usual: ColumnReference) -> bool:
+    """Whether values near 0 are natural, as for a distance driven, and unlike a weight."""
+    lowest = usual.deciles[0] if usual.deciles else None
+    if lowest is None or usual.median is None:
+        return False
+    return lowest < 0 or (not is_price(column) and lowest <= _NEAR_ZERO * usual.median)
 
 
 def describe_reference(plan: Plan, parsed: Parsed, labels: Ints) -> Reference:
     """Summarise the training rows, as a whole and by segment."""
-    columns = described_columns(plan)
+    columns = checked_columns(plan)
     rows = stratified_sample(labels, affordable_rows(len(columns)))
     labels, cells = labels[rows], as_matrix(columns, parsed.values.take(rows))
     segments = members(labels, int(labels.max(initial=0)) + 1)
@@ -67,7 +94,8 @@ def describe_reference(plan: Plan, parsed: Parsed, labels: Ints) -> Reference:
         )
         for i, column in enumerate(columns)
     }
-    return Reference(sizes=groups.sum(axis=1).tolist(), columns=described)
+    limits = _fit_limits(plan, described, parsed.values)
+    return Reference(sizes=groups.sum(axis=1).tolist(), columns=described, limits=limits)
 
 
 def as_matrix(columns: list[Column], values: pd.DataFrame) -> Floats:
@@ -87,6 +115,63 @@ def as_matrix(columns: list[Column], values: pd.DataFrame) -> Floats:
 def magnitudes(numbers: Floats) -> Floats:
     """Absolute values, with zeros missing: a change of unit multiplies these and leaves those."""
     return np.where(numbers == 0, np.nan, abs(numbers))
+
+
+def _screened_columns(plan: Plan, usual: dict[str, ColumnReference]) -> list[tuple[Column, float]]:
+    """The columns whose cells have a size to be held to, with the shift of each one's logarithm."""
+    columns = [] if plan.image_shape else checked_columns(plan)
+    return [
+        (column, 0.1 * (known.size[0] or 0) * reaches_zero(column, known))
+        for column in columns
+        if (known := usual.get(column.name))
+        and not column.date
+        and known.nonzero >= max(_FEWEST_VALUES, known.zeros)
+    ]
+
+
+def _fit_limits(
+    plan: Plan, usual: dict[str, ColumnReference], values: pd.DataFrame
+) -> ScreenLimits:
+    shifts = _screened_columns(plan, usual)
+    names = [column.name for column, _ in shifts]
+    numbers = values[names].to_numpy(np.float64).T
+    model = fit_magnitudes(names, numbers, np.array([shift for _, shift in shifts]))
+    lowest = dict(zip(names, np.fmin.reduce(numbers, axis=1, initial=np.inf), strict=True))
+    positive = [c for c, shift in shifts if not shift and lowest[c.name] >= 0]
+    limits = ScreenLimits(
+        columns=model.columns,
+        correlations=None if model.correlations is None else model.correlations.tolist(),
+        positive=[c.name for c in positive],
+        nonzero=[c.name for c in positive if is_price(c) and lowest[c.name] > 0],
+        **_steady_columns(usual),
+    )
+    return Screen(plan, limits).passing(values)
+
+
+def _limits_from_summaries(plan: Plan, usual: dict[str, ColumnReference]) -> ScreenLimits:
+    """Each column alone, with limits that lie beyond all that was seen."""
+
+    def alone(name: str, shift: float) -> Magnitude:
+        known = usual[name]
+        sizes = np.array([known.size[0], known.lows[0], known.highs[0]], float)
+        mean, low, high = np.log(sizes + shift)
+        fitted = magnitude(name, shift, mean, (high - low) / 5, low, high, known.nonzero)
+        reach = math.log(4) * (1 + 20 / known.nonzero)  # the extremes are inside the range already
+        floor = fitted.floor if shift else float(low - reach)
+        return msgspec.structs.replace(fitted, floor=floor, ceiling=float(high + reach))
+
+    shifts = _screened_columns(plan, usual)
+    return ScreenLimits(columns=[alone(c.name, s) for c, s in shifts], **_steady_columns(usual))
+
+
+def _steady_columns(usual: dict[str, ColumnReference]) -> dict:
+    filled = [
+        name
+        for name, known in usual.items()
+        if (known.blank[0] or 0) < _SELDOM and known.zeros < _SELDOM * known.nonzero
+    ]
+    closed = [name for name, known in usual.items() if known.commonest and known.novelty < _SELDOM]
+    return {"filled": filled, "closed": closed}
 
 
 def _usual_numbers(numbers: Floats, groups: Bools) -> list[dict]:

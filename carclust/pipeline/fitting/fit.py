@@ -11,6 +11,7 @@ import numpy as np
 from carclust.arrays import Floats, Ints
 from carclust.errors import InputError, UsageError
 from carclust.features.parse.cells import pluralise
+from carclust.insight.drift.screen import Screen
 from carclust.methods.base import FitInput, Method
 from carclust.methods.registry import method_named
 from carclust.nn.batches import Snapshots
@@ -121,11 +122,13 @@ def task_for(
     return FitInput(data.x, data.encoder.layout, training, compute, observer, blocks)
 
 
-def blocks_of(data: TrainingData, table: Table, reading: Reading) -> Blocks | None:
+def blocks_of(
+    data: TrainingData, table: Table, reading: Reading, screen: Screen | None = None
+) -> Blocks | None:
     """Every row's features, if the table holds more than the sample."""
     if data.rows == len(data.placed):
         return None
-    return RowSource(data.plan, data.encoder, table, reading).blocks
+    return RowSource(data.plan, data.encoder, table, reading, screen).blocks
 
 
 def require_distinct_rows(data: TrainingData) -> None:

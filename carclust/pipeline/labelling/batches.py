@@ -11,6 +11,8 @@ from carclust.features.encode.encoder import Encoder
 from carclust.features.parse.reader import RowReader
 from carclust.features.parse.rows import Parsed, placeable
 from carclust.features.plan import Plan
+from carclust.insight.drift.screen import Screen
+from carclust.insight.drift.wild import WildCounts
 from carclust.methods.base import Assignment
 from carclust.observer import Observer
 from carclust.pipeline.labelling.threads import prefetch
@@ -24,10 +26,12 @@ class Encoded:
     """A batch of rows as features."""
 
     batch: Batch
-    parsed: Parsed
+    parsed: Parsed  # with its wild cells unreadable
     x: Floats
     placed: Bools
     known: Floats  # the share of each row that its cells give, from 0 to 1
+    as_read: Parsed
+    wild: dict[str, Bools]  # only columns with cells that are out by a large factor
 
 
 @dataclass(frozen=True)
@@ -42,10 +46,32 @@ class Labelled:
 class RowSource:
     """A table's rows as features, by a plan whose columns it is checked to have."""
 
-    def __init__(self, plan: Plan, encoder: Encoder, table: Table, reading: Reading) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        encoder: Encoder,
+        table: Table,
+        reading: Reading,
+        screen: Screen | None = None,
+    ) -> None:
         self.table = table
         self.reader = RowReader(plan, table.columns, table.name, reading)
-        self._plan, self._encoder = plan, encoder
+        self.screen = screen
+        self._plan, self._encoder, self._wild = plan, encoder, WildCounts(plan)
+
+    @classmethod
+    def of(cls, model: Model, table: Table, reading: Reading) -> "RowSource":
+        """The rows as the model sees them."""
+        return cls(model.plan, model.encoder, table, reading, model.reference.screen(model.plan))
+
+    def parse(self, cells: pa.RecordBatch | pa.Table) -> Parsed:
+        """Some of the table's rows, as `encoded` parses them."""
+        parsed = self.reader.parse(cells)
+        return self.screen.apply(parsed) if self.screen else parsed
+
+    def warnings(self) -> list[str]:
+        """What the batches so far held that the user should check."""
+        return [*self._wild.warnings(), *self.reader.warnings()]
 
     def encoded(self, threads: int | None) -> Iterator[Encoded]:
         """Every batch, read ahead of the caller. A table with no rows gives one empty batch."""
@@ -62,16 +88,21 @@ class RowSource:
         yield from batches
 
     def _encode(self, batch: Batch) -> Encoded:
-        parsed = self.reader.parse(batch.cells)
+        parsed = as_read = self.reader.parse(batch.cells)
+        wild = self.screen.wild(parsed.values) if self.screen else {}
+        if self.screen and wild:
+            self._wild.add(parsed.values, wild)
+            parsed = self.screen.blanked(parsed, wild)
         placed = placeable(self._plan, parsed.values)
         x, known = self._encoder.encode(parsed.values)
-        return Encoded(batch, parsed, x, placed, known)
+        return Encoded(batch, parsed, x, placed, known, as_read, wild)
 
 
 def labelled(
     model: Model, source: RowSource, compute: Compute, observer: Observer
 ) -> Iterator[Labelled]:
-    """Label every row of the source, in order."""
+    """Label every row of the source, in order, without the cells that the model finds wild."""
+    source.screen = model.reference.screen(model.plan)
     assign = model.assigner(compute)
     done = 0
     for rows in source.encoded(compute.threads):

@@ -5,13 +5,16 @@ import numpy as np
 
 from carclust.arrays import Bools
 from carclust.errors import QualityError
-from carclust.insight.drift.detect import Drift, DriftMeter
+from carclust.insight.drift.detect import DriftMeter
+from carclust.insight.drift.finding import Drift
+from carclust.insight.drift.reference import checked_columns
 from carclust.observer import Observer
 from carclust.pipeline.labelling.batches import Labelled, RowSource
 from carclust.pipeline.model import Model
 from carclust.settings import Limits
 
 _DRIFTS_SHOWN = 5
+_MANY_FAR, _FEWEST_FAR = 0.05, 5  # a share of the placed rows, and a count
 
 
 class TableCounts(msgspec.Struct, kw_only=True):
@@ -34,6 +37,7 @@ class QualityMonitor:
     def __init__(self, model: Model, source: RowSource, fitted: bool) -> None:
         self._model, self._source = model, source
         self._meter = DriftMeter(model.plan, model.reference) if not fitted else None
+        self._checked = {column.name for column in checked_columns(model.plan)}
         self._sizes = np.zeros(model.k, np.int64)
         self._counts = TableCounts(table=source.table.name)
 
@@ -41,8 +45,8 @@ class QualityMonitor:
         """Count a batch, and return its rows that are far from every segment."""
         rows, counts, model = result.rows, self._counts, self._model
         unreadable = np.zeros(len(rows.x), bool)
-        for cells in rows.parsed.unreadable.values():
-            unreadable |= cells
+        for name in rows.parsed.unreadable.keys() & self._checked:
+            unreadable |= rows.parsed.unreadable[name]
         far = model.reach.is_far(model.plan, rows.parsed.values, rows.x) & rows.placed
         self._sizes += np.bincount(result.labels[rows.placed], minlength=model.k)
         counts.rows += len(rows.x)
@@ -51,7 +55,7 @@ class QualityMonitor:
         counts.bad += int((unreadable | ~rows.placed).sum())
         counts.far += int(far.sum())
         if self._meter:
-            self._meter.add(rows.parsed)
+            self._meter.add(rows.as_read, rows.wild)
         return far
 
     def counts(self) -> TableCounts:
@@ -61,10 +65,15 @@ class QualityMonitor:
         counts.drift = self._meter.findings() if self._meter else []
         if not self._meter:
             return counts  # the fit has already warned of this table's cells
-        counts.warnings = list(self._source.reader.warnings())
+        counts.warnings = self._source.warnings()
         if counts.unplaced:
             counts.warnings.append(
                 f"{counts.unplaced:,} of {counts.rows:,} rows have next to no data, and no cluster."
+            )
+        if counts.far >= max(_FEWEST_FAR, _MANY_FAR * (counts.rows - counts.unplaced)):
+            counts.warnings.append(
+                f"{counts.far:,} of {counts.rows:,} rows are far from every segment. They may be "
+                "a new kind of product, which `update` can give a segment of its own."
             )
         return counts
 

@@ -66,7 +66,7 @@ def label_table(
     `fitted` says that the model was fitted on this very table, which so cannot have drifted.
     `each` is called with every labelled batch.
     """
-    source = RowSource(model.plan, model.encoder, table, job.reading)
+    source = RowSource.of(model, table, job.reading)
     layout, labels = OutputRows(model, source, job.writing), []
     monitor = QualityMonitor(model, source, fitted)
     with background_writer(job.compute.threads) as later:
