@@ -133,7 +133,13 @@ def test_a_sparse_product_is_neither_footer_nor_units(read, row):
 @pytest.mark.parametrize(
     ("encoding", "name"),
     [
-        ("cp1252", "Citroën Mégane à 9 €"),
+        ("cp1252", "Citroën voiture électrique à 9 €"),
+        ("cp1250", "Škoda černá s příslušenstvím"),
+        ("cp1251", "Лада Гранта седан"),
+        ("shift_jis", "トヨタの新しい自動車はガソリンで走ります"),
+        ("big5", "豐田的中型電動汽車"),
+        ("euc_kr", "현대 자동차 휘발유"),
+        *(("utf-8", name) for name in ["€", "₹", "Core™ i5", "0.13 μm"]),
         ("gb18030", "比亚迪秦的中型电动汽车"),
         ("utf-8", "Škoda 车"),
     ],
@@ -215,7 +221,7 @@ REFUSED = {
     "blank": (" \n,,\n", "is empty"),
     "header alone": (HEADER, "no rows"),
     "binary": (bytes(range(256)) * 20, "binary"),
-    "json lines": ('{"id": 1, "price": 5}\n' * 3, "JSON"),
+    "cut json lines": ('{"id": 1, "price": 5}\n' * 3 + '{"id": 1, "pr', "line 4"),
     "error page": ("<!DOCTYPE html>\n<p>Not found</p>\n", "HTML"),
     "zeros": (bytes(4000), "binary"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-20], "cut short"),
@@ -262,7 +268,7 @@ def test_faults_far_into_a_file_give_their_line(read, tiny_blocks, monkeypatch):
 
 
 def test_a_path_that_is_no_file_is_refused(tmp_path):
-    with pytest.raises(InputError, match="is a folder"):
+    with pytest.raises(InputError, match="is a folder with no table"):
         read_source(tmp_path)
     with pytest.raises(InputError, match=r"absent\.csv: No such file"):
         read_source(tmp_path / "absent.csv")
@@ -293,7 +299,7 @@ def test_a_workbook_reads_as_a_person_sees_it(tmp_path):
     listener = Recorder()
     assert read_source(path, observer=listener) == (
         ["id", "doors", "share", "since"],
-        [["007", "3", "0.123456789012345", "2024-03-01"], ["a\nb", "4", "", "2024-03-01 09:30:00"]],
+        [["007", 3, 0.123456789012345, "2024-03-01"], ["a\nb", 4, None, "2024-03-01 09:30:00"]],
     )
     assert "--sheet" in listener.warnings[0]
     with pytest.raises(InputError, match="Did you mean 'Cars'"):
@@ -306,7 +312,7 @@ def test_a_cell_merged_down_belongs_to_each_row(tmp_path):
         workbook.active.append([None, *row])
     workbook.active.merge_cells("B4:B5")
     workbook.save(path := tmp_path / "cars.xlsx")
-    assert read_source(path)[1] == [["audi", "5"], ["audi", "6"], ["", "7"], ["bmw", "8"]]
+    assert read_source(path)[1] == [["audi", 5], ["audi", 6], ["", 7], ["bmw", 8]]
 
 
 def test_decimal_commas_are_not_delimiters(read):

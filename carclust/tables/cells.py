@@ -1,10 +1,10 @@
 """Columns of cells as Arrow arrays."""
 
-import json
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from carclust.tables.spelling import mixed_texts, number_text
 
 _UNIT = b"unit"
 
@@ -41,8 +41,8 @@ def as_text(column: pa.Array) -> pa.Array:
         column = pc.if_else(pc.is_nan(column), None, column)
     elif pa.types.is_timestamp(column.type):
         column = pc.replace_substring_regex(column.cast(pa.string()), r"\.0+($|Z|[-+])", r"\1")
-    elif pa.types.is_duration(column.type):  # a cast would give a count with no unit
-        column = _spelled_out(column)
+    elif pa.types.is_duration(column.type):
+        column = _in_seconds(column)
     try:
         text = column.cast(pa.string())
     except pa.ArrowException:
@@ -51,12 +51,12 @@ def as_text(column: pa.Array) -> pa.Array:
 
 
 def _spelled_out(column: pa.Array) -> pa.Array:
-    return pa.array([_spelled(value) for value in column.to_pylist()], pa.string())
+    return pa.array(mixed_texts(column.to_pylist(), "."), pa.string())
 
 
-def _spelled(value: object) -> str | None:
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    return None if value is None else str(value)
+def _in_seconds(durations: pa.Array) -> pa.Array:
+    """`5400 s`, where a cast would give a count with no unit."""
+    ticks = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[durations.type.unit]
+    counts = durations.cast(pa.int64()).dictionary_encode()
+    texts = [f"{number_text(count / ticks)} s" for count in counts.dictionary.to_pylist()]
+    return pa.array(texts, pa.string()).take(counts.indices)

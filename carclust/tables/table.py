@@ -14,8 +14,8 @@ from carclust.arrays import Ints
 class Batch:
     """Consecutive rows of a table.
 
-    Cells of a text file are strings exactly as typed. Parquet and DataFrame columns keep their
-    types. A blank cell is "" or null.
+    Cells of a text file are strings exactly as typed. The columns of other sources keep their
+    types. A blank cell is "" or null. A field may carry a `cells.declared_unit`.
     """
 
     cells: pa.RecordBatch
@@ -35,3 +35,11 @@ class Table(Protocol):
 
     def batches(self) -> Iterator[Batch]:
         """Every row in order, in batches of bounded size."""
+
+
+class FileTable(Table, Protocol):
+    """A table in one file, whose types are known before its rows are read."""
+
+    @property
+    def schema(self) -> pa.Schema:
+        """The batches' fields, but that a column which is all null may have the null type."""

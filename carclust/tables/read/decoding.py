@@ -1,44 +1,23 @@
-"""A text file, gzipped or not and in any encoding, as a stream of UTF-8."""
+"""A text file in any encoding, as a stream of UTF-8."""
 
 import codecs
-import gzip
-import re
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from io import BufferedIOBase
-from pathlib import Path
+from itertools import islice
 
 from carclust.errors import InputError, UsageError
 from carclust.observer import Observer
+from carclust.tables.read.packing import Content
 
-GZIP_MAGIC = b"\x1f\x8b"
 PIECE_BYTES = 1 << 20
-_CONTEXT_BYTES = 8000  # of the ASCII before the first bytes that tell encodings apart
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
-
-
-@contextmanager
-def reading_file(name: str) -> Iterator[None]:
-    """Turn a failure to read into a message that names the file."""
-    try:
-        yield
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(
-            f"{name} is a gzip file that is cut short or damaged. Copy or compress it again."
-        ) from error
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {name}: {error.strerror or error}. Check the path and its permissions."
-        ) from error
+_JUDGED_LINES = 2000
 
 
 class Text:
     """The text of a file, which can be streamed any number of times."""
 
-    def __init__(self, path: Path, name: str, encoding: str | None, observer: Observer) -> None:
-        self.name = name
-        self._path = path
+    def __init__(self, content: Content, encoding: str | None, observer: Observer) -> None:
+        self.name = content.name
+        self._content = content
         self._encoding = _codec_name(encoding) if encoding else None
         self._observer = observer
 
@@ -75,16 +54,16 @@ class Text:
         """The error for a binary file."""
         return InputError(
             f"{self.name} is a binary file, or text in an unknown encoding. Give a CSV, TSV, "
-            "Parquet or xlsx table, or name the encoding with --encoding."
+            "Parquet, JSON Lines or xlsx table, or name the encoding with --encoding."
         )
 
     def _transcoded(self) -> Iterator[bytes]:
         """ASCII reads the same in every candidate, so the first other bytes settle the encoding."""
         decoder = None
-        with reading_file(self.name), self._open() as file:
+        with self._content.open() as file:
             while piece := file.read(PIECE_BYTES):
                 if not self._encoding and (b"\0" in piece or not piece.isascii()):
-                    piece += b"" if b"\0" in piece else file.readline(PIECE_BYTES)
+                    piece += file.read(PIECE_BYTES) + file.readline(PIECE_BYTES)
                     self._encoding = self._detect(piece)
                 if self._encoding in (None, "utf-8"):
                     yield piece
@@ -101,22 +80,22 @@ class Text:
             raise self.undecodable() from None
 
     def _detect(self, piece: bytes) -> str:
-        from charset_normalizer import from_bytes
+        import chardet
 
-        telling = re.search(rb"[^\x01-\x7f]", piece)
-        start = max(telling.start() - _CONTEXT_BYTES, 0) // 2 * 2 if telling else 0
-        match = from_bytes(piece[start:], steps=64, chunk_size=64, cp_isolation=_ENCODINGS).best()
-        if match is None:
+        # It weighs only the first 16 KB, which ASCII lines would fill. UTF-16 has no such lines.
+        lines = (line for line in piece.splitlines(keepends=True) if not line.isascii())
+        found = chardet.detect(
+            piece if b"\0" in piece else b"".join(islice(lines, _JUDGED_LINES)),
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            prefer_superset=True,
+            compat_names=False,
+        )["encoding"]
+        if found is None:
             raise self.not_a_table()
-        encoding = _codec_name(match.encoding)
+        encoding = _codec_name(found)
         if encoding != "utf-8":
             self._observer.note(f"Reading {self.name} as {encoding} text (--encoding overrides).")
         return encoding
-
-    def _open(self) -> BufferedIOBase:
-        with self._path.open("rb") as file:
-            zipped = file.read(2) == GZIP_MAGIC
-        return gzip.open(self._path) if zipped else self._path.open("rb")
 
 
 def _codec_name(encoding: str) -> str:

@@ -1,6 +1,7 @@
 """A CSV or TSV file as a table of strings."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 
@@ -12,6 +13,7 @@ from carclust.errors import InputError
 from carclust.observer import Observer
 from carclust.settings import Reading
 from carclust.tables import limits
+from carclust.tables.cells import with_unit
 from carclust.tables.read import skipped_rows
 from carclust.tables.read.blocks import refuse_swallowed_rows, row_blocks
 from carclust.tables.read.decoding import PIECE_BYTES, Text
@@ -20,25 +22,34 @@ from carclust.tables.read.header_row import Row, TableRegion, filled, find_regio
 from carclust.tables.table import Batch
 
 _HEAD_ROWS = 1000
+_LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)")
 
 
 class DelimitedTable:
     """Regular blocks of rows go through Arrow's parser, and ragged ones through Python's."""
 
     def __init__(
-        self, text: Text, reading: Reading, observer: Observer, expected: Sequence[str]
+        self,
+        text: Text,
+        reading: Reading,
+        observer: Observer,
+        expected: Sequence[str],
+        may_be_empty: bool,
     ) -> None:
         self.name = text.name
         self._text = text
         self._observer = observer
         self._warned: set[str] = set()
         self._delimiter, self._spaced, start = find_dialect(text, reading.delimiter)
+        self._blank = f"{self._delimiter} \t\r\n".encode()
         rows, starts, whole = self._head(start)
         self._outline = find_region(self.name, rows, reading.header, expected, whole)
-        self.columns = self._outline.names
+        self.columns, self.span = self._outline.names, self._outline.span
+        fields = [pa.field(name, pa.string()) for name in self.columns]
+        self.schema = pa.schema(map(with_unit, fields, self._outline.units))
         limits.check_width(self.name, self._outline.cells_in_a_row)
         first_row = self._outline.first_row
-        if whole and first_row == len(rows) and not expected:
+        if whole and first_row == len(rows) and not may_be_empty:
             raise InputError(
                 f"{self.name} has a header but no rows. Give a table with rows under its header."
             )
@@ -48,11 +59,11 @@ class DelimitedTable:
     def batches(self) -> Iterator[Batch]:
         """Every row in order, in batches of bounded size."""
         size = limits.batch_bytes(len(self.columns))
-        blocks = row_blocks(self._text, self._delimiter, self._start, size)
+        blocks = self._blocks(self._start, size)
         rows = 0
         for block, following in pairwise(chain(blocks, [None])):
             assert block
-            batch = self._parse_regular(block[1]) or self._parse_ragged(*block)
+            batch = self._parse_regular(block[1], not following) or self._parse_ragged(*block)
             batch = self._without_clutter(batch, is_last=following is None)
             if b'"' in block[1]:
                 refuse_swallowed_rows(self.name, batch.cells, self._delimiter, rows)
@@ -61,11 +72,17 @@ class DelimitedTable:
             if batch.cells.num_rows:
                 yield batch
 
+    def _blocks(self, start: int, size: int) -> Iterator[tuple[int, bytes]]:
+        """The blocks that hold more than blank lines."""
+        for offset, block in row_blocks(self._text, self._delimiter, start, size):
+            if any(part.translate(None, self._blank) for part in (block[:256], block)):
+                yield offset, block
+
     def _head(self, start: int) -> tuple[list[Row], list[int], bool]:
         """The first non-blank rows, where each starts and the last ends, and if they are all."""
         rows: list[Row] = []
         starts = [start]
-        for offset, block in row_blocks(self._text, self._delimiter, start, PIECE_BYTES // 2):
+        for offset, block in self._blocks(start, PIECE_BYTES // 2):
             for row, end in self._rows(offset, block):
                 if filled(row):
                     limits.check_width(self.name, len(row))
@@ -78,27 +95,34 @@ class DelimitedTable:
         return rows, starts, True
 
     def _rows(self, offset: int, block: bytes) -> Iterator[tuple[Row, int]]:
-        """Each row of a block, with the offset of its end."""
+        """Each row of a block, with the offset of its end. A run of blank rows counts as one."""
+        blank_lines = re.compile(rb"[%b]*[\r\n]" % re.escape(self._blank))
+        position = 0
 
         def lines() -> Iterator[str]:
-            nonlocal offset
-            for line in block.splitlines(keepends=True):
+            nonlocal position
+            while line := _LINE.match(block, position):
                 try:
-                    decoded = line.decode()
+                    decoded = line[0].decode()
                 except UnicodeDecodeError:
-                    raise self._text.undecodable(offset) from None
-                offset += len(line)
+                    raise self._text.undecodable(offset + position) from None
+                position = line.end()
                 yield decoded
 
         csv.field_size_limit(max(csv.field_size_limit(), len(block)))
         for row in csv.reader(lines(), delimiter=self._delimiter, skipinitialspace=self._spaced):
-            yield row, offset
+            if not (row and row[0].strip()) and not filled(row):
+                position = run.end() if (run := blank_lines.match(block, position)) else position
+            yield row, offset + position
 
-    def _parse_regular(self, block: bytes) -> Batch | None:
+    def _parse_regular(self, block: bytes, is_last: bool) -> Batch | None:
         """Parse a block whose rows all have the usual cells, or return None."""
         if self._spaced:
             return None
         span = self._outline.span
+        # An empty line sets a footer apart, but costs as much memory as a full row.
+        if is_last and len(span) * (block.count(b"\n") + block.count(b"\r")) > 2 * len(block):
+            return None
         names = [str(position) for position in range(self._outline.cells_in_a_row)]
         try:
             table = pyarrow.csv.read_csv(
@@ -107,7 +131,9 @@ class DelimitedTable:
                     column_names=names, block_size=len(block) + 1, use_threads=False
                 ),
                 pyarrow.csv.ParseOptions(
-                    delimiter=self._delimiter, newlines_in_values=True, ignore_empty_lines=False
+                    delimiter=self._delimiter,
+                    newlines_in_values=True,
+                    ignore_empty_lines=not is_last,
                 ),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
@@ -117,7 +143,7 @@ class DelimitedTable:
         padding = cells.select([index for index in range(len(names)) if index not in span])
         if padding.num_columns and len(skipped_rows.blank_rows(padding)) < cells.num_rows:
             return None
-        return Batch(cells.select(span).rename_columns(self.columns))
+        return Batch(pa.record_batch(cells.select(span).columns, schema=self.schema))
 
     def _parse_ragged(self, offset: int, block: bytes) -> Batch:
         span = self._outline.span
@@ -133,7 +159,7 @@ class DelimitedTable:
             offset = end
         flat = pa.array(cells, pa.string())
         columns = [flat.take(np.arange(first, len(flat), len(span))) for first in range(len(span))]
-        return Batch(pa.record_batch(columns, self.columns), np.array(short_rows, np.int64))
+        return Batch(pa.record_batch(columns, schema=self.schema), np.array(short_rows, np.int64))
 
     def _refuse_long_row(self, row: Row, offset: int) -> None:
         """Spare blank cells pass, unless they could be the last column's, pushed aside."""
@@ -152,6 +178,7 @@ class DelimitedTable:
         keep[skipped_rows.blank_rows(cells)] = False
         if len(repeats := skipped_rows.header_rows(cells, self._outline.header)):
             keep[repeats] = False
+            keep[skipped_rows.header_rows(cells, self._outline.units_row)] = False
             self._warn_once(f"{self.name} repeats its header among the rows; skipped the repeats.")
         if is_last and len(footer := skipped_rows.footer_rows(cells)):
             keep[footer] = False
@@ -174,8 +201,8 @@ def _describe(
     if outline.titles:
         tell = observer.note if outline.header else observer.warn  # it might be a sparse row
         tell(f"Skipped {_lines(outline.titles, rows[0])} above the table in {name}.")
-    if outline.first_row == outline.titles + 2:
-        observer.warn(f"Skipped {_lines(1, rows[outline.titles + 1])} of units in {name}.")
+    if outline.units_row:
+        observer.warn(f"Took {_lines(1, outline.units_row)} under the header of {name} for units.")
     if len(outline.names) == 1 and announce:
         observer.note(f"{name} has one column. If it should have more, set --delimiter.")
     if outline.header is None and announce:

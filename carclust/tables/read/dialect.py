@@ -11,7 +11,7 @@ from carclust.tables.read.decoding import Text
 
 _NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 _DECLARATION = re.compile(r'"?sep=([\t -~])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
-_DOCUMENT = re.compile(r'\s*((\[\s*)?\{\s*"|<(!doctype|html|table|\?xml)\b)', re.IGNORECASE)
+_DOCUMENT = re.compile(r"\s*<(!doctype|html|table|\?xml)\b", re.IGNORECASE)
 _NOT_CONTROL = bytes([*b"\t\n\r\x1f", *range(32, 256)])
 _CANDIDATES = ",;\t|"
 _INSIDE_A_CELL = re.compile(r'(?<![^,;\t|\n ])"(?:[^"]|"")*+"(?![^,;\t|\n])|["\0]|(?<=\d),(?=\d)')
@@ -33,13 +33,13 @@ class Dialect(NamedTuple):
 
 def find_dialect(text: Text, option: str | None) -> Dialect:
     """Take the delimiter from the user, the file's own declaration or its first lines."""
-    piece = next(text.pieces())
+    piece = next((piece for piece in text.pieces() if piece.strip()), b"")
     if 20 * len(piece.translate(None, _NOT_CONTROL)) > len(piece):
         raise text.not_a_table()
     head = piece.decode(errors="replace")
     if _DOCUMENT.match(head):
         raise InputError(
-            f"{text.name} holds JSON, HTML or XML. Give a CSV, TSV, Parquet or xlsx table."
+            f"{text.name} holds HTML or XML. Give a CSV, TSV, Parquet, JSON Lines or xlsx table."
         )
     declared = _DECLARATION.match(head)
     start = declared.end() if declared else 0

@@ -17,6 +17,13 @@ _JUDGED_ROWS = 200
 _NUMBER = re.compile(r"\W{0,3}(?:[A-Z]{3} )?\d")  # starts as a quantity, price or date does
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _NO_VALUE = re.compile(r"\W*|n/?a|nan|null|none|-\S+", re.IGNORECASE)
+_NO_UNIT = re.compile(
+    r"[-–—_./\\?*]*|n[/.]?[ad]\.?|nan|null|none|nil|tb[acd]|unknown|missing|poa|#.+|text|string"
+    r"|(units?|einheit(en)?|unités?|unidad(es)?|单位)( of .*)?[:：]?",
+    re.IGNORECASE,
+)
+_SCALED_UNIT = re.compile(r"1/\w+|\W?1?[,.']?000s?( ?\D+)")  # 1/min, 1000 km
+_LONGEST_UNIT = 16
 
 
 @dataclass(frozen=True)
@@ -26,10 +33,17 @@ class TableRegion:
     titles: int  # rows above the table
     first_row: int  # past the titles, the header and any row of units
     header: Row | None  # as typed, cut to `span`
+    units_row: Row | None  # the same
     names: list[str]
     span: range  # the cells of a row that are columns; those beside them are empty padding
     cells_in_a_row: int  # padding included
     last_column_has_gaps: bool
+
+    @property
+    def units(self) -> list[str]:
+        """Each column's unit, or ""."""
+        given = [_unit(cell) for cell in self.units_row or ()]
+        return given + [""] * (len(self.names) - len(given))
 
 
 def filled(row: Sequence[str]) -> int:
@@ -43,7 +57,8 @@ def find_region(
     """Outline a table from its first non-blank `rows`, which are all of them if `whole`."""
     start, has_header = _find_start(rows, header, expected)
     first_row = start + has_header
-    first_row += has_header and _starts_with_units(rows[first_row:])
+    has_units = has_header and _starts_with_units(rows[first_row:])
+    first_row += has_units
     body = rows[first_row:] or [rows[start]]
     cells_in_a_row = Counter(map(len, body)).most_common(1)[0][0]
     if has_header:
@@ -58,6 +73,7 @@ def find_region(
         titles=start,
         first_row=first_row,
         header=rows[start][span.start : span.stop] if has_header else None,
+        units_row=rows[start + 1][span.start : span.stop] if has_units else None,
         names=names,
         span=span,
         cells_in_a_row=max(cells_in_a_row, span.stop),
@@ -140,20 +156,28 @@ def _vote(cell: str, values: list[str]) -> int:
 
 
 def _starts_with_units(rows: list[Row]) -> bool:
-    """Whether the first row has short signs such as `mm` or `$` above numbers, and nothing else."""
+    """Whether the first row has no numbers, but short signs such as `mm` or `$` above some."""
     cells = [cell.strip() for cell in rows[0][:_JUDGED_COLUMNS]] if rows else []
-    if any(map(_NUMBER.match, cells)):
+    if any(_NUMBER.match(cell) and not _SCALED_UNIT.fullmatch(_unit(cell)) for cell in cells):
         return False
-    above_numbers = []
+    signs, words = set(), 0
     for position, cell in enumerate(cells):
+        if not _unit(cell):
+            continue
         values = _values(rows[1:_JUDGED_ROWS], position)
-        if values and _are_numbers(values) and cell not in values and len(cell) <= 12:
-            above_numbers.append(cell)
-        elif cell.casefold() not in ("", "-", "unit", "units"):
+        if cell in values or len(_unit(cell)) > _LONGEST_UNIT:
             return False
-    signs = [cell for cell in above_numbers if cell]
-    has_a_unit = any(cell in "$€£¥%" or not _NO_VALUE.fullmatch(cell) for cell in signs)
-    return has_a_unit and len(set(signs)) > 1 and 2 * len(signs) > len(above_numbers)
+        if _are_numbers(values) and (values or _unit(cell) != cell or not cell[0].isalpha()):
+            signs.add(cell)
+        else:
+            words += _unit(cell) == cell  # not in brackets, so it may be a product's name
+    return len(signs) >= (3 if words else 1)
+
+
+def _unit(cell: str) -> str:
+    """A cell of a row of units without its brackets, or "" if it says that there is none."""
+    text = re.sub(r"^in +", "", cell.strip().strip("[](){}<>").strip())
+    return "" if _NO_UNIT.fullmatch(text) else text
 
 
 def _values(rows: list[Row], position: int) -> list[str]:

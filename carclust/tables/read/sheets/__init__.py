@@ -1,0 +1,1 @@
+"""Workbooks: their sheets, and the formats that give their numbers meaning."""
