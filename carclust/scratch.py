@@ -15,3 +15,10 @@ def scratch_file() -> Iterator[Path]:
         folder = tempfile.TemporaryDirectory(prefix="carclust-")
     with folder:
         yield Path(folder.name, "table")
+
+
+@contextmanager
+def scratch_file_ending(suffix: str) -> Iterator[Path]:
+    """The same, for a library that writes only to a path with this suffix."""
+    with scratch_file() as path, writing(path):
+        yield path.with_suffix(suffix)

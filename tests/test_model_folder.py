@@ -18,6 +18,7 @@ HASHED = (
     "manifest.json",
     "autoencoder.ckpt",
     "dec.ckpt",
+    "model.onnx",
     "sample.arrow",
     "arrays.npz",
     "history.json",

@@ -1,11 +1,14 @@
 """A network's description, which needs no MindSpore to be read, stored or compared."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
+from numpy.typing import NDArray
 
-from carclust.arrays import Arrays
+if TYPE_CHECKING:
+    from carclust.nn.graph import Graph
 
 History = dict[str, list[tuple[int, float]]]  # a curve's name to its (step, loss) points
 
@@ -33,5 +36,6 @@ class Network:
     """An autoencoder at rest: what a checkpoint holds."""
 
     architecture: Architecture
-    weights: Arrays
+    weights: Mapping[str, NDArray[Any]]
     history: History = field(default_factory=dict)
+    graph: "Graph | None" = None  # of a finished model

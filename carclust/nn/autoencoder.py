@@ -1,10 +1,10 @@
 """The autoencoder as a Cell, and its weights as plain arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from carclust.arrays import Arrays
+from carclust.arrays import Arrays, Floats
 from carclust.nn.runtime import ms, nn, ops
 
 
@@ -49,7 +49,7 @@ def weights_of(cell: nn.Cell) -> Arrays:
     return {name: p.asnumpy().copy() for name, p in cell.parameters_and_names()}
 
 
-def set_weights(cell: nn.Cell, weights: Arrays) -> None:
+def set_weights(cell: nn.Cell, weights: Mapping[str, Floats]) -> None:
     """Set every weight of `cell`. Unlike `load_param_into_net`, fail if one is missing."""
     for name, parameter in cell.parameters_and_names():
         parameter.set_data(ms.Tensor(weights[name]))

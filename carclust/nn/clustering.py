@@ -5,9 +5,14 @@ import numpy as np
 from carclust.arrays import Floats
 from carclust.nn.runtime import ms, nn, ops
 
-# Built once: making an operator takes longer than running it.
-_row_sums = ops.ReduceSum(keep_dims=True)
+# Built once: making an operator takes longer than running it. Operators also compile sooner than
+# the functions that wrap them.
+_beside = ops.Concat(1)
+_ones = ops.Ones()
+_relu, _log, _softmax = ops.ReLU(), ops.Log(), ops.Softmax(1)
+_totals = ops.ReduceSum()
 _products = ops.MatMul(transpose_b=True)
+_add_bias = ops.BiasAdd()
 
 
 class ClusteringLayer(nn.Cell):
@@ -19,21 +24,23 @@ class ClusteringLayer(nn.Cell):
         self.alpha = float(alpha)
 
     def construct(self, z: ms.Tensor) -> ms.Tensor:
-        distances = ops.relu(squared_distances(z, self.centres))  # [rows, k]
+        distances = _relu(squared_distances(z, self.centres))  # [rows, k]
         # q is (1 + distance / alpha) ^ (-(alpha + 1) / 2) over its row's sum, here through logs
         # so that a far row or a large alpha cannot underflow to 0 / 0.
-        return ops.softmax(ops.log(1.0 + distances * (1 / self.alpha)) * (-(self.alpha + 1) / 2), 1)
+        return _softmax(_log(1.0 + distances * (1 / self.alpha)) * (-(self.alpha + 1) / 2))
 
 
 def squared_distances(a: ms.Tensor, b: ms.Tensor, plus: float = 0.0) -> ms.Tensor:
     """`plus` + |a_i - b_j|² for every pair, as [len(a), len(b)].
 
-    It is the one product [a, |a|², 1] [-2b, 1, |b|² + plus]ᵀ, since broadcasting is slow on CPU.
+    It is the product [a, |a|²] [-2b, 1]ᵀ with the bias |b|² + plus, since broadcasting is slow on
+    CPU. Nothing in it depends on len(a), so an exported graph takes any number of rows.
     """
-    ones_a, ones_b = ops.ones((a.shape[0], 1), a.dtype), ops.ones((b.shape[0], 1), b.dtype)
-    left = ops.cat((a, _row_sums(a * a, 1), ones_a), 1)
-    right = ops.cat((b * -2.0, ones_b, _row_sums(b * b, 1) + plus), 1)
-    return _products(left, right)
+    # A product, because ONNX Runtime's sum rounds a row differently at each place in memory.
+    squares = _products(a * a, _ones((1, b.shape[1]), ms.float32))
+    left = _beside((a, squares))
+    right = _beside((b * -2.0, _ones((b.shape[0], 1), ms.float32)))
+    return _add_bias(_products(left, right), _totals(b * b, 1) + plus)
 
 
 def target_distribution(q: Floats, beta: float = 0.0) -> Floats:

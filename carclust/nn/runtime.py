@@ -3,6 +3,7 @@
 The other modules take `ms`, `nn` and `ops` from this one, so that the set-up comes first.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -15,9 +16,10 @@ from typing import Any
 
 from carclust.errors import InputError
 from carclust.nn.architecture import Architecture
+from carclust.scratch import scratch_file_ending
 from carclust.settings import Compute
 
-__all__ = ["compiled", "ms", "nn", "ops", "session"]
+__all__ = ["compiled", "exported_to_onnx", "ms", "nn", "ops", "session"]
 
 # Without this, MindSpore logs to stderr, even about an interrupt. Its errors still raise.
 os.environ.setdefault("GLOG_v", "4")
@@ -35,7 +37,7 @@ _NEEDS = {
 }
 _RUNTIME_CONF = "MS_DEV_RUNTIME_CONF"
 _turn = threading.RLock()
-_device: str | None = None
+_started: Compute | None = None
 
 
 @contextmanager
@@ -45,14 +47,14 @@ def session(compute: Compute, training: Architecture | None = None) -> Iterator[
     Only the training of a large network uses more than one thread, and only when asked to.
     Sessions take turns, because two threads that train at once crash the process.
     """
-    global _device
+    global _started
     with _turn, _keeping_ctrl_c():
-        if _device != compute.device:
+        if _started is None or _started.device != compute.device:
             with _silenced(), _without_graph_pipeline():
                 _select(compute.device)
                 _limit_threads((compute.threads or 1) if training and training.is_large else 1)
                 _warm_up()
-            _device = compute.device
+            _started = compute
         yield
 
 
@@ -61,11 +63,36 @@ def compiled(function: Callable[..., Any], compute: Compute) -> Callable[..., An
     return function if compute.mode == "pynative" else ms.jit(function)
 
 
+def exported_to_onnx(build: Callable[[], tuple[nn.Cell, ms.Tensor]]) -> bytes:
+    """The ONNX file of the Cell that `build` returns with an example of its input.
+
+    `ms.export` refuses a path with a space or an accent in it, as a temporary folder may have, so
+    this calls the function behind it. `ms.onnx.export` fails on a matrix product.
+    """
+    with session(_started or Compute()), _sparing_collections(), scratch_file_ending(".onnx") as to:
+        cell, example = build()
+        ms.train.serialization._export(cell, str(to), "ONNX", example)
+        return to.read_bytes()
+
+
+@contextmanager
+def _sparing_collections() -> Iterator[None]:
+    """The exporter collects garbage, and walking every library's objects is a third of its time."""
+    ours = not gc.get_freeze_count()
+    if ours:
+        gc.freeze()
+    try:
+        yield
+    finally:
+        if ours:
+            gc.unfreeze()
+
+
 def _select(device: str) -> None:
     if device != "cpu" and not getattr(ms.device_context, device).is_available():
         raise InputError(f"--device {device} needs {_NEEDS[device]}, which this machine lacks.")
-    if _device is not None:
-        raise InputError(f"This process has started on {_device}; use a new one for {device}.")
+    if _started is not None:
+        raise InputError(f"This process began on {_started.device}; use a new one for {device}.")
     with suppress(RuntimeError):  # the caller's own MindSpore code has chosen already
         ms.set_device({"cpu": "CPU", "gpu": "GPU", "ascend": "Ascend"}[device])
 

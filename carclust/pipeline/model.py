@@ -9,6 +9,7 @@ from carclust.features.plan import Plan
 from carclust.insight.drift.outliers import OutlierBounds
 from carclust.insight.drift.reference import Reference
 from carclust.methods.base import Assigner, FittedParams
+from carclust.methods.deep.assign import graph_assigner
 from carclust.methods.evidence import KEvidence
 from carclust.methods.registry import method_named
 from carclust.pipeline.segments.numbering import SegmentMap
@@ -45,7 +46,8 @@ class Model:
 
     def assigner(self, compute: Compute) -> Assigner:
         """The function that assigns rows of features to the segments."""
-        assign = method_named(self.settings.method).assigner(self.state, compute)
+        assign = graph_assigner(self.state, compute)
+        assign = assign or method_named(self.settings.method).assigner(self.state, compute)
         return lambda x: self.segments.apply(assign(x), x)
 
 

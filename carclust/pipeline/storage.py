@@ -1,6 +1,6 @@
 """A model to and from the files of its folder."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,11 @@ from carclust.features.recipe.resolve import load_recipe
 from carclust.insight.drift.outliers import OutlierBounds
 from carclust.insight.drift.reference import Reference
 from carclust.methods.base import FittedParams
+from carclust.methods.deep.assign import graph_of, with_graph
 from carclust.methods.evidence import KEvidence
 from carclust.nn.architecture import Architecture, History, Network
+from carclust.nn.checkpoint import CENTRES, StoredWeights, to_checkpoint
+from carclust.nn.graph import Graph
 from carclust.observer import Observer
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.model import Model
@@ -24,10 +27,8 @@ from carclust.settings import Scaling, Training
 from carclust.store.arrays import from_npz, to_npz
 from carclust.store.bundle import Bundle, commit
 from carclust.store.editable import NAMES, RECIPE, is_edited, names_text, parse_names, sealed
-from carclust.store.folder import ARRAYS, AUTOENCODER, DEC, HISTORY, SAMPLE, ModelFolder
+from carclust.store.folder import ARRAYS, AUTOENCODER, DEC, GRAPH, HISTORY, SAMPLE, ModelFolder
 from carclust.store.sample import from_arrow, to_arrow
-
-_CENTRES = "clustering.centres"
 
 
 class _Fitted(msgspec.Struct, frozen=True, kw_only=True):
@@ -109,19 +110,22 @@ class SavedModel:
 
     @cached_property
     def network(self) -> Network | None:
-        """The pretrained autoencoder, if there is one. Reading it imports MindSpore."""
+        """The pretrained autoencoder, if there is one."""
         if self._body.pretrained is None:
             return None
-        return Network(self._body.pretrained, self._weights(AUTOENCODER), self.history["pretrain"])
+        weights = StoredWeights(self.bundle.files[AUTOENCODER])
+        return Network(self._body.pretrained, weights, self.history["pretrain"])
 
     @cached_property
     def model(self) -> Model:
         fitted, clusters, network = self._body.fitted, _part(self._arrays, "clusters"), None
         assert fitted is not None
         if fitted.architecture:
-            weights = self._weights(DEC)
-            clusters["centres"] = weights.pop(_CENTRES)
-            network = Network(fitted.architecture, weights)
+            weights, content = StoredWeights(self.bundle.files[DEC]), self.bundle.files.get(GRAPH)
+            if "centres" not in clusters:  # format 1 has them only in the checkpoint
+                clusters["centres"] = weights.centres
+            graph = Graph(content, weights, clusters["centres"], stored=True) if content else None
+            network = Network(fitted.architecture, weights, graph=graph)
         return Model(
             self.plan,
             self.encoder,
@@ -135,11 +139,6 @@ class SavedModel:
             fitted.reference,
             fitted.evidence,
         )
-
-    def _weights(self, name: str) -> Arrays:
-        from carclust.nn.checkpoint import from_checkpoint
-
-        return from_checkpoint(self.bundle.files[name])
 
 
 def save(
@@ -156,13 +155,10 @@ def save(
     history = {"pretrain": pretrained.history if pretrained else {}}
     files = {SAMPLE: to_arrow(data.sample)}
     if pretrained:
-        files[AUTOENCODER] = _checkpoint(pretrained.weights)
+        files[AUTOENCODER] = to_checkpoint(pretrained.weights)
     if model:
         state = model.state
-        if state.network:
-            clusters = dict(state.clusters)
-            files[DEC] = _checkpoint(state.network.weights | {_CENTRES: clusters.pop("centres")})
-            state = replace(state, clusters=clusters)
+        files |= _network_files(state)
         parts |= {"clusters": state.clusters, "constants": state.constants}
         parts["segments"] = model.segments.export()[1]
         parts["reach"] = asdict(model.reach)
@@ -200,10 +196,14 @@ def _fitted(model: Model) -> _Fitted:
     )
 
 
-def _checkpoint(weights: Arrays) -> bytes:
-    from carclust.nn.checkpoint import to_checkpoint
-
-    return to_checkpoint(weights)
+def _network_files(state: FittedParams) -> dict[str, bytes]:
+    """The trained network's checkpoint, and its graph if it exports."""
+    if state.network is None:
+        return {}
+    weights, graph = state.network.weights, graph_of(with_graph(state))
+    if not (isinstance(weights, StoredWeights) and graph and graph.stored):
+        weights = {**weights, CENTRES: state.clusters["centres"]}
+    return {DEC: to_checkpoint(weights)} | ({GRAPH: graph.content} if graph else {})
 
 
 def _part(arrays: Arrays, part: str) -> Arrays:

@@ -18,7 +18,8 @@ ARRAYS = "arrays.npz"
 HISTORY = "history.json"
 AUTOENCODER = "autoencoder.ckpt"
 DEC = "dec.ckpt"
-_HASHED = (MANIFEST, SAMPLE, ARRAYS, HISTORY, AUTOENCODER, DEC)
+GRAPH = "model.onnx"
+_HASHED = (MANIFEST, SAMPLE, ARRAYS, HISTORY, AUTOENCODER, DEC, GRAPH)
 _LOCK = ".carclust.lock"
 
 

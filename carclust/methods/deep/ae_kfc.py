@@ -125,7 +125,7 @@ class Standardising:
             last + "weight": old[last + "weight"] * self.factor[:, None],
             last + "bias": self.rows(old[last + "bias"]),
         }
-        return replace(network, weights=old | new)
+        return replace(network, weights={**old, **new})
 
 
 class Alternation(BatchProvider):

@@ -11,6 +11,7 @@ from carclust.insight.drift.outliers import fit_outlier_bounds
 from carclust.insight.drift.reference import describe_reference
 from carclust.insight.profiles.segments import Profile, profile_segments
 from carclust.methods.base import Assignment, FittedParams
+from carclust.methods.deep.assign import with_graph
 from carclust.methods.evidence import KEvidence
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.model import Model
@@ -49,7 +50,7 @@ def build_model(
         plan,
         data.encoder,
         settings,
-        state,
+        with_graph(state),
         segments,
         [segment.name for segment in profile.segments],
         fit_outlier_bounds(plan, sample.values[data.placed], data.x, assignment.labels, k),

@@ -1,0 +1,47 @@
+"""An exported network, run by ONNX Runtime. Nothing here imports MindSpore."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from carclust.arrays import Floats
+from carclust.nn.blocks import in_blocks
+
+INPUT = "features"
+OUTPUTS = ("embedding", "membership")  # the second only where there is a ClusteringLayer
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """The bytes of an ONNX file, and the parameters that they were exported from."""
+
+    content: bytes
+    weights: Mapping[str, Any]
+    centres: Floats
+    stored: bool = False  # read from a folder, beside the checkpoint of the same parameters
+
+    def holds(self, weights: Mapping[str, Any], centres: Floats) -> bool:
+        """Whether this is still the graph of a model with these parameters."""
+        return weights is self.weights and np.array_equal(centres, self.centres)
+
+    def run(self, x: Floats, block: int) -> list[Floats]:
+        """The graph's outputs for any number of rows. Threads may call this at the same time."""
+        return in_blocks(lambda rows: self._session.run(None, {INPUT: rows}), x, block)
+
+    @cached_property
+    def _session(self) -> Any:
+        # Read as the library loads, which otherwise stores a device ID and reports to its maker.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # helper threads spin, and the reader needs the cores
+        options.log_severity_level = 4  # errors still raise
+        return onnxruntime.InferenceSession(self.content, options, ["CPUExecutionProvider"])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_session"}
