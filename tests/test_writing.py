@@ -18,7 +18,8 @@ from hypothesis import strategies as st
 from carclust.errors import InputError, UsageError
 from carclust.tables.write import xlsx as xlsx_module
 from carclust.tables.write.csv import csv_lines
-from carclust.tables.write.output import open_output, refuse_overwriting
+from carclust.tables.write.output import open_output
+from carclust.tables.write.overwriting import refuse_overwriting
 
 BATCH = pa.record_batch(
     {
@@ -165,5 +166,5 @@ def test_the_input_is_never_the_output(tmp_path):
     (tmp_path / "hard.csv").hardlink_to(table)
     for name in ["cars.csv", "soft.csv", "hard.csv", "new/../cars.csv"]:
         with pytest.raises(InputError, match="is the input"):
-            refuse_overwriting(tmp_path / name, [pd.DataFrame(), "-", str(table)])
-    refuse_overwriting(tmp_path / "labels.csv", [table])
+            refuse_overwriting([tmp_path / name], [pd.DataFrame(), "-", str(table)])
+    refuse_overwriting([tmp_path / "labels.csv"], [table])

@@ -11,6 +11,7 @@ from types import FrameType
 from typing import NoReturn
 
 from carclust.errors import CarclustError
+from carclust.streams import plug_closed_streams
 
 _GRACE_SECONDS = 3.0
 _received: list[int] = []
@@ -22,6 +23,7 @@ class _Interrupted(BaseException):
 
 def main() -> NoReturn:
     """Run the command line and leave."""
+    plug_closed_streams()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     if sys.platform != "win32":

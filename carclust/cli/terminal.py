@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 
 from carclust.observer import Observer
+from carclust.streams import require_standard_output
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -62,6 +63,8 @@ class Terminal(Observer):
 
         self.stop()
         stream = sys.stderr if stdout_taken else sys.stdout
+        if stream is None:
+            return
         with writing(Path("standard output")):
             if self.as_json:
                 stream.flush()
@@ -103,6 +106,8 @@ def terminal(quiet: bool, as_json: bool) -> Iterator[Terminal]:
     """The terminal for one command. A reader that leaves early, such as `head`, is no error."""
     with suppress(AttributeError):
         sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    if as_json:
+        require_standard_output()
     screen = Terminal(quiet, as_json)
     try:
         with suppress(BrokenPipeError):

@@ -13,6 +13,7 @@ from carclust.errors import CarclustError
 from carclust.files import replacing
 from carclust.observer import Observer
 from carclust.pipeline.labelling.checks import TableCounts
+from carclust.tables.formats import refuse_other_format
 
 _COUNTS = ("rows", "unplaced", "unreadable", "bad", "far")
 
@@ -56,6 +57,7 @@ def run_log(command: str, path: str | Path | None, observer: Observer | None) ->
     if path is None:
         yield log
         return
+    refuse_other_format(path, (".json",))
     head = {"command": command, "started": datetime.now(UTC).isoformat(timespec="seconds")}
     failure = None
     with replacing(Path(path)) as draft:

@@ -17,7 +17,7 @@ app = typer.Typer(
     epilog="Start with: carclust run --demo",
 )
 
-TABLE_HELP = "CSV, TSV, Parquet or xlsx; - is stdin."
+TABLE_HELP = "CSV, Parquet, xlsx, JSON Lines, or a folder of parts; - is stdin."
 Table = Annotated[str, typer.Argument(help=TABLE_HELP, metavar="TABLE")]
 MaybeTable = Annotated[str | None, typer.Argument(help=TABLE_HELP, metavar="TABLE")]
 Output = Annotated[

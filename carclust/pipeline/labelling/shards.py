@@ -20,7 +20,8 @@ from carclust.pipeline.scheduler import on_workers
 from carclust.pipeline.storage import SavedModel
 from carclust.pipeline.summary import RunLog
 from carclust.store.manifest import digest
-from carclust.tables.read.source import STANDARD_STREAM, Source
+from carclust.streams import STANDARD_STREAM
+from carclust.tables.read.source import Source
 
 _RECEIPTS = ".carclust-done"
 _WRITTEN_AS_READ = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")

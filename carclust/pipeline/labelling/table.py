@@ -1,7 +1,6 @@
 """Labelling one table into one output, with the checks that decide whether it is kept."""
 
 import shutil
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,9 +24,11 @@ from carclust.pipeline.summary import RunLog
 from carclust.scratch import scratch_file
 from carclust.settings import Compute, Limits, Reading, Writing
 from carclust.store.folder import ModelFolder
-from carclust.tables.read.source import STANDARD_STREAM, Source, open_table
+from carclust.streams import STANDARD_STREAM, standard_output
+from carclust.tables.read.source import Source, open_table
 from carclust.tables.table import Table
-from carclust.tables.write.output import Output, open_output, refuse_overwriting
+from carclust.tables.write.output import Output, open_output
+from carclust.tables.write.overwriting import refuse_overwriting
 
 
 @dataclass(frozen=True)
@@ -112,10 +113,8 @@ def labels_output(path: str | Path | None, job: PredictOptions) -> Iterator[Outp
         with scratch_file() as waiting:
             with open_output(waiting, job.writing.bom) as output:
                 yield output
-            with writing(Path("standard output")), waiting.open("rb") as rows:
-                sys.stdout.flush()
-                shutil.copyfileobj(rows, sys.stdout.buffer)
-                sys.stdout.buffer.flush()
+            with standard_output() as stream, waiting.open("rb") as rows:
+                shutil.copyfileobj(rows, stream)
 
 
 def label_frame(model: Model, source: Source, job: PredictOptions, log: RunLog) -> pd.DataFrame:
@@ -129,17 +128,20 @@ def label_frame(model: Model, source: Source, job: PredictOptions, log: RunLog) 
 
 
 def refuse_clobbering(
-    model: str | Path, inputs: Sequence[Source], *outputs: str | Path | None
+    model: str | Path, inputs: Sequence[Source | None], *outputs: str | Path | None
 ) -> None:
     """Refuse outputs that would replace an input, a file of the model, or one another."""
-    paths = [Path(o) for o in outputs if o is not None and str(o) != STANDARD_STREAM]
-    for i, path in enumerate(paths):
-        refuse_overwriting(path, inputs)
-        if ModelFolder(model).holds(path):
+    named = [output for output in outputs if output is not None]
+    refuse_overwriting(named, inputs)
+    taken: set[Path] = set()
+    for path in (Path(output) for output in named if str(output) != STANDARD_STREAM):
+        with writing(path):
+            target, is_device = path.resolve(), path.exists() and not path.is_file()
+        if ModelFolder(model).holds(target):
             raise InputError(f"{path} is a file of the model. Give the output another name.")
-        is_device = path.exists() and not path.is_file()
-        if not is_device and path.resolve() in {other.resolve() for other in paths[:i]}:
+        if target in taken and not is_device:
             raise InputError(f"Two outputs would both be {path}. Give each its own name.")
+        taken.add(target)
 
 
 class _Collected:

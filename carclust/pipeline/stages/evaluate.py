@@ -31,6 +31,7 @@ from carclust.pipeline.options import ParsedOptions
 from carclust.pipeline.storage import SavedModel
 from carclust.pipeline.summary import RunLog
 from carclust.settings import Compute, Limits, Reading
+from carclust.tables.formats import REPORT_FORMATS, refuse_other_format
 from carclust.tables.read.source import Source, open_table
 from carclust.tables.sampling import sample_table
 
@@ -51,7 +52,8 @@ def evaluate(
 ) -> Evaluation:
     """Score and describe the published model's segments on a table, or on its stored sample."""
     given, log = ParsedOptions(options, Reading, Compute), RunLog(observer)
-    refuse_clobbering(model, [] if table is None else [table], report)
+    refuse_clobbering(model, [table], report)
+    refuse_other_format(report, REPORT_FORMATS)
     stored = SavedModel.published(model)
     sizes = None
     if table is None:

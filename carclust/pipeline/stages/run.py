@@ -19,6 +19,7 @@ from carclust.pipeline.results import Segmentation, segmentation
 from carclust.pipeline.stages.staged import Place
 from carclust.pipeline.summary import run_log
 from carclust.settings import Training
+from carclust.tables.formats import REPORT_FORMATS, TABLE_FORMATS, refuse_other_format
 from carclust.tables.read.source import Source, open_table
 
 
@@ -44,7 +45,9 @@ def run(
     given = ParsedOptions(options, *FIT_GROUPS, training=Training.__struct_fields__)
     sources = RecipeSources(recipe, preset, given)
     job = PredictOptions(sources.reading, given.compute, given.writing, given.limits)
-    refuse_clobbering(model, [table], output, cleaned, report, summary)
+    refuse_clobbering(model, [table, recipe], output, cleaned, report, summary)
+    refuse_other_format(cleaned, TABLE_FORMATS)
+    refuse_other_format(report, REPORT_FORMATS)
     with run_log("run", summary, observer) as log, ExitStack() as stack:
         opened = stack.enter_context(open_table(table, job.reading, log))
         kept_columns(opened, given.writing.keep)

@@ -25,6 +25,7 @@ from carclust.settings import (
     Compute,
     Reading,
 )
+from carclust.tables.formats import TABLE_FORMATS, refuse_other_format
 from carclust.tables.read.source import Source, open_table
 
 Place = str | Path
@@ -44,7 +45,8 @@ def preprocess(
     """Read a table, plan its columns and start a pending model."""
     given, log = ParsedOptions(options, Reading, ColumnFlags, Compute), RunLog(observer)
     sources = RecipeSources(recipe, preset, given)
-    refuse_clobbering(model, [table], cleaned)
+    refuse_clobbering(model, [table, recipe], cleaned)
+    refuse_other_format(cleaned, TABLE_FORMATS)
     with (
         open_table(table, sources.reading, log) as opened,
         model_writer(model, given.compute, log, force) as writer,

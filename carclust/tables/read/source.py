@@ -14,6 +14,7 @@ from carclust.files import writing
 from carclust.observer import Observer
 from carclust.scratch import scratch_file
 from carclust.settings import Reading
+from carclust.streams import STANDARD_STREAM
 from carclust.tables.formats import PARQUET_MAGIC
 from carclust.tables.headers import header_key
 from carclust.tables.listing import Part, has_parts, parts_of
@@ -28,7 +29,6 @@ from carclust.tables.table import FileTable, Table
 
 Source = str | Path | pd.DataFrame
 
-STANDARD_STREAM = "-"
 _WORKBOOK_MAGIC = (ZIP_MAGIC, b"\xd0\xcf\x11\xe0")
 _MOST_LAYERS = 3  # of packing, as in cars.xlsx.gz inside a zip
 

@@ -2,19 +2,16 @@
 
 import codecs
 import gzip
-import os
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
 import pyarrow as pa
 
-from carclust.errors import InputError
-from carclust.files import replacing, writing
+from carclust.files import replacing
+from carclust.streams import STANDARD_STREAM, standard_output
 from carclust.tables.formats import PARQUET_EXTENSIONS, TABLE_FORMATS, refuse_other_format
-from carclust.tables.read.source import STANDARD_STREAM, Source
 from carclust.tables.write.csv import csv_lines
 
 _DELIMITERS = {".tsv": "\t", ".tab": "\t"}
@@ -31,35 +28,12 @@ class Output(Protocol):
 def open_output(path: Path | None, bom: bool = False) -> Iterator[Output]:
     """Write to `path`, which appears only if the block succeeds, or as CSV to standard output."""
     if path is None or str(path) == STANDARD_STREAM:
-        with writing(Path("standard output")):
-            sys.stdout.flush()
-            yield _DelimitedOutput(sys.stdout.buffer, ",", bom)
-            sys.stdout.buffer.flush()
+        with standard_output() as stream:
+            yield _DelimitedOutput(stream, ",", bom)
         return
     refuse_other_format(path, TABLE_FORMATS)
     with replacing(path) as draft, _open_draft(draft, path, bom) as output:
         yield output
-
-
-def refuse_overwriting(output: Path | None, inputs: Iterable[Source]) -> None:
-    """Refuse an output that is one of the inputs, by any path or link."""
-    if output is None or str(output) == STANDARD_STREAM:
-        return
-    for source in inputs:
-        if isinstance(source, str | Path) and _is_same_file(output, source):
-            raise InputError(
-                f"The output {output} is the input file, which would be lost. "
-                "Give the output another name."
-            )
-
-
-def _is_same_file(output: Path, source: str | Path) -> bool:
-    with suppress(OSError, ValueError):  # a file that does not exist is no other file
-        piped = str(source) == STANDARD_STREAM
-        read = os.fstat(sys.stdin.fileno()) if piped else Path(source).stat()
-        target = output.resolve()
-        return target.is_file() and os.path.samestat(target.stat(), read)
-    return False
 
 
 def _open_draft(draft: Path, path: Path, bom: bool) -> AbstractContextManager[Output]:
