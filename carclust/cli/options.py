@@ -29,7 +29,7 @@ SHARED: dict[str, tuple[Any, Any]] = {
     "report": (_option(_FILE, help="Write an HTML report.", metavar="FILE"), None),
     "recipe": (_option(_FILE, help="A TOML recipe; flags win over it.", metavar="FILE"), None),
     "preset": (_option(str | None, help="A shipped recipe.", metavar="classic|paper"), None),
-    "cleaned": (_option(_FILE, help="Write the parsed table.", metavar="FILE"), None),
+    "cleaned": (_option(str | None, help="Write the parsed table.", metavar="FILE"), None),
     "force": (_option(bool, "--force", help="Replace a model of other columns."), False),
     "resume": (_option(bool, "--resume", help="Continue an interrupted fit."), False),
     "stability": (_option(bool, "--stability", help="Refit on resamples, and compare."), False),

@@ -17,7 +17,7 @@ from carclust.settings import (
 
 
 @command("predict new.csv -o labels.csv --quiet", "predict 'shards/*.csv' -o labels/")
-@takes("summary scheduler", Writing, Limits, Reading, Compute)
+@takes("cleaned summary scheduler", Writing, Limits, Reading, Compute)
 def predict(
     tables: Annotated[list[str], typer.Argument(help=TABLE_HELP, metavar="TABLE...")],
     output: Output = None,

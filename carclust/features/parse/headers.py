@@ -9,7 +9,7 @@ from carclust.tables.headers import header_key
 
 _TELLTALES = ("cluster", "segment", "confidence")
 _OUTPUT = re.compile(
-    r"(cluster|segment|confidence|issues|neutrality|refusal|(?:probability|embedding)\d+)"
+    r"(cluster|segment|confidence|issues|runnerup|why|neutrality|refusal|(?:probability|embedding)\d+)"
     r"((?:input)*)"
 )
 

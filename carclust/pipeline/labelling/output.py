@@ -1,16 +1,25 @@
 """The columns of a file of labels."""
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from carclust.arrays import Bools, Floats
 from carclust.errors import InputError, suggest
+from carclust.features.parse.cleaned import cleaned_cells
+from carclust.features.parse.headers import Headers
 from carclust.pipeline.labelling.batches import Labelled, RowSource
 from carclust.pipeline.model import Model
-from carclust.settings import Writing
+from carclust.settings import Compute, Writing
+from carclust.tables.cells import as_text, flat
 from carclust.tables.headers import header_key
 from carclust.tables.table import Table
+
+if TYPE_CHECKING:
+    from carclust.insight.explanations.cells import Explainer
 
 _FAR = "far from every segment"
 _UNPLACED = "too little data to place"
@@ -19,9 +28,10 @@ _UNPLACED = "too little data to place"
 class OutputRows:
     """Lays out labelled batches: the input's cells as typed, then the model's answers."""
 
-    def __init__(self, model: Model, source: RowSource, writing: Writing) -> None:
+    def __init__(self, model: Model, source: RowSource, writing: Writing, compute: Compute) -> None:
         self._model, self._source, self._writing = model, source, writing
         self._kept = kept_columns(source.table, writing.keep)
+        self._headers, self._compute = Headers(source.table.columns), compute
 
     def of(self, result: Labelled, far: Bools) -> pa.RecordBatch:
         """One output row for each row of the batch."""
@@ -44,11 +54,46 @@ class OutputRows:
             "segment": pa.DictionaryArray.from_arrays(position, self._model.names),
             "confidence": _rounded(confidence, unplaced, 4),
             "issues": _noting(_noting(issues, far, _FAR), unplaced, _UNPLACED),
+            **(self._explained(result) if self._writing.explain else {}),
             **{name: _rounded(values, unplaced, 6) for name, values in numbers.items()},
         }
-        cells = rows.batch.cells.select(self._kept)
-        names = [*_moved_aside(cells.schema.names, list(added)), *added]
-        return pa.record_batch([*cells.columns, *added.values()], names)
+        return _beside(rows.batch.cells.select(self._kept), added)
+
+    def cleaned(self, result: Labelled, laid_out: pa.RecordBatch) -> pa.RecordBatch:
+        """The batch that `of` gave, with parsed values for the cells, and the derived columns."""
+        plan, cells = self._model.plan, result.rows.batch.cells
+        parsed = cleaned_cells(plan, result.rows.parsed)
+        columns = {name: cells.column(name) for name in self._kept}
+        for column in plan.columns:
+            if column.parsed and (header := self._headers.find_input(column.origin)) in self._kept:
+                values = parsed.column(column.name)
+                columns[column.name if column.source else str(header)] = (
+                    _dates(values) if column.date else values
+                )
+        added = zip(laid_out.schema.names, laid_out.columns, strict=True)
+        return _beside(pa.record_batch(columns), dict(list(added)[len(self._kept) :]))
+
+    @cached_property
+    def _explainer(self) -> "Explainer":
+        from carclust.insight.explanations.cells import Explainer
+
+        model = self._model
+        return Explainer(
+            model.plan, model.encoder, model.reach.means, model.assigner(self._compute)
+        )
+
+    def _explained(self, result: Labelled) -> dict[str, pa.Array]:
+        rows = result.rows
+
+        def typed(name: str) -> pa.Array:
+            return as_text(flat(rows.batch.cells.column(self._headers.find_input(name))))
+
+        found = self._explainer.explain(rows.x, result.labels.clip(0), rows.parsed, typed)
+        position = pa.array(found.runner_up.astype(np.int32), mask=~rows.placed)
+        return {
+            "runner_up": pa.DictionaryArray.from_arrays(position, self._model.names),
+            "why": pc.if_else(pa.array(rows.placed), found.why, ""),
+        }
 
 
 def kept_columns(table: Table, keep: tuple[str, ...]) -> list[str]:
@@ -62,6 +107,15 @@ def kept_columns(table: Table, keep: tuple[str, ...]) -> list[str]:
             )
     wanted = {name if name in columns else by_key[header_key(name)] for name in keep}
     return [name for name in columns if name in wanted or not keep]
+
+
+def _beside(cells: pa.RecordBatch, added: dict[str, pa.Array]) -> pa.RecordBatch:
+    names = [*_moved_aside(cells.schema.names, list(added)), *added]
+    return pa.record_batch([*cells.columns, *added.values()], names)
+
+
+def _dates(days: pa.Array) -> pa.Array:
+    return pc.round(pc.multiply(days, 86_400)).cast(pa.int64()).cast(pa.timestamp("s"))
 
 
 def _moved_aside(inputs: list[str], added: list[str]) -> list[str]:

@@ -4,7 +4,7 @@ import glob
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -77,7 +77,11 @@ def label_shards(
 ) -> list[TableCounts]:
     """Label each file into `folder`. One that fails keeps its old output, and stops no other."""
     pairs = _pairs(sources, folder)
-    refuse_clobbering(stored.bundle.folder, sources, *(output for _, output in pairs))
+    outputs = [output for _, output in pairs]
+    if job.cleaned:
+        outputs += [output for _, output in _pairs(sources, Path(job.cleaned))]
+        job = replace(job, cleaned=str(outputs[-1].parent))
+    refuse_clobbering(stored.bundle.folder, sources, *outputs)
     label = partial(_label_shard, job=job)
     outcomes: Iterator[_Outcome] = (
         on_workers(scheduler, label, SavedModel(stored.bundle), pairs)
@@ -120,15 +124,19 @@ def _pairs(sources: list[Source], folder: Path) -> list[tuple[Path, Path]]:
 def _label_shard(stored: SavedModel, pair: tuple[Path, Path], job: PredictOptions) -> _Outcome:
     source, output = pair
     path, log = output.parent / _RECEIPTS / f"{output.name}.json", RunLog(Silent())
+    outputs = [output]
+    if job.cleaned:
+        outputs.append(Path(job.cleaned, output.name))
+        job = replace(job, cleaned=str(outputs[-1]))
     made_from = [_hash(source), stored.bundle.manifest["id"], stored.names, astuple(job)]
     fingerprint = digest(msgspec.json.encode(made_from))
     with suppress(OSError, msgspec.DecodeError):
         receipt = msgspec.json.decode(path.read_bytes(), type=_Receipt)
-        if (receipt.made_from, receipt.output) == (fingerprint, _hash(output)):
+        if (receipt.made_from, receipt.output) == (fingerprint, "".join(map(_hash, outputs))):
             return _Outcome(source, [receipt.tally], receipt.warnings, skipped=True)
     try:
         counts = label_source(stored.model, source, output, job, log)
-        receipt = _Receipt(fingerprint, _hash(output), counts, log.warnings)
+        receipt = _Receipt(fingerprint, "".join(map(_hash, outputs)), counts, log.warnings)
         with replacing(path) as draft:
             draft.write_bytes(msgspec.json.encode(receipt))
     except CarclustError as error:

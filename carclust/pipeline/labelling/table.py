@@ -39,6 +39,7 @@ class PredictOptions:
     compute: Compute
     writing: Writing
     limits: Limits
+    cleaned: str | None = None  # a second output, with parsed values for the cells
 
     @classmethod
     def of(cls, given: ParsedOptions) -> "PredictOptions":
@@ -61,6 +62,7 @@ def label_table(
     log: RunLog,
     fitted: bool = False,
     each: Callable[[Labelled], None] | None = None,
+    cleaned: Output | None = None,
 ) -> TableLabels:
     """Label every row, into the output if there is one, and raise if the table fails a limit.
 
@@ -68,14 +70,17 @@ def label_table(
     `each` is called with every labelled batch.
     """
     source = RowSource.of(model, table, job.reading)
-    layout, labels = OutputRows(model, source, job.writing), []
+    layout, labels = OutputRows(model, source, job.writing, job.compute), []
     monitor = QualityMonitor(model, source, fitted)
     with background_writer(job.compute.threads) as later:
         for result in labelled(model, source, job.compute, log):
             far = monitor.see(result)
             labels.append(result.labels.astype(np.int16))
             if output:
-                later(partial(output.write, layout.of(result, far)))
+                rows = layout.of(result, far)
+                later(partial(output.write, rows))
+                if cleaned:
+                    later(partial(cleaned.write, layout.cleaned(result, rows)))
             if each:
                 each(result)
     counts = monitor.counts()
@@ -91,8 +96,9 @@ def label_source(
     with (
         open_table(source, job.reading, log, input_columns(model.plan)) as table,
         labels_output(path, job) as output,
+        labels_output(job.cleaned, job) as cleaned,
     ):
-        return label_table(model, table, output, job, log).counts
+        return label_table(model, table, output, job, log, cleaned=cleaned).counts
 
 
 @contextmanager
@@ -120,8 +126,11 @@ def labels_output(path: str | Path | None, job: PredictOptions) -> Iterator[Outp
 def label_frame(model: Model, source: Source, job: PredictOptions, log: RunLog) -> pd.DataFrame:
     """Label a table into a DataFrame. One made from a DataFrame keeps its index."""
     output = _Collected()
-    with open_table(source, job.reading, log, input_columns(model.plan)) as table:
-        label_table(model, table, output, job, log)
+    with (
+        open_table(source, job.reading, log, input_columns(model.plan)) as table,
+        labels_output(job.cleaned, job) as cleaned,
+    ):
+        label_table(model, table, output, job, log, cleaned=cleaned)
     nullable = {pa.int32(): pd.Int32Dtype()}
     frame: pd.DataFrame = pa.Table.from_batches(output.batches).to_pandas(types_mapper=nullable.get)
     return frame.set_axis(source.index) if isinstance(source, pd.DataFrame) else frame

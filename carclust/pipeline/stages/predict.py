@@ -1,6 +1,7 @@
 """The `predict` stage: labels for any rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, overload
 
@@ -20,7 +21,7 @@ from carclust.pipeline.options import ParsedOptions
 from carclust.pipeline.storage import SavedModel
 from carclust.pipeline.summary import run_log
 from carclust.settings import Compute, Limits, Reading, Writing
-from carclust.tables.read.source import Source
+from carclust.tables.read.source import STANDARD_STREAM, Source
 
 Tables = Source | Sequence[str | Path]
 
@@ -34,6 +35,7 @@ def predict(
     output: str | Path | None = None,
     *,
     model: str | Path = "saves",
+    cleaned: str | Path | None = None,
     scheduler: str | None = None,
     summary: str | Path | None = None,
     observer: Observer | None = None,
@@ -42,7 +44,8 @@ def predict(
     """Label tables with the published model.
 
     Without `output`, return the labelled rows. With it, write them there ("-" is standard output;
-    several tables need a folder) and return each table's counts.
+    several tables need a folder) and return each table's counts. `cleaned` gets the same rows
+    with parsed values for their cells.
     """
     given = ParsedOptions(options, Reading, Compute, Writing, Limits)
     sources = expand(tables)
@@ -50,10 +53,14 @@ def predict(
     if not sharded and (len(sources) > 1 or scheduler):
         what = "--scheduler needs" if scheduler else f"{len(sources)} tables need"
         raise UsageError(f"{what} a folder for the labels: -o DIR/")
-    refuse_clobbering(model, sources, summary, None if sharded else output)
+    if cleaned is not None and sharded != is_folder(cleaned):
+        raise UsageError("Give -o and --cleaned a folder each (DIR/), or a file each.")
+    if str(cleaned) == str(output) == STANDARD_STREAM:
+        raise UsageError("The labels go to standard output. Give --cleaned a file, or add -o FILE.")
+    refuse_clobbering(model, sources, summary, *(() if sharded else (output, cleaned)))
     with run_log("predict", summary, observer) as log, log.timing("predict"):
         stored = SavedModel.published(model)
-        job = PredictOptions.of(given)
+        job = replace(PredictOptions.of(given), cleaned=None if cleaned is None else str(cleaned))
         if output is None:
             return label_frame(stored.model, sources[0], job, log)
         if sharded:

@@ -1,0 +1,1 @@
+"""Why a row is in its segment, and not in the runner-up."""
