@@ -5,12 +5,16 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from joblib import Parallel, delayed
 
+from carclust.errors import InputError
+from carclust.pipeline.scheduler import on_workers, spreading_fits
 from tests.support import BRIEF, invoke, read, started, wait_for
 
 SHARDS = 12
@@ -61,7 +65,7 @@ def test_a_shard_that_fails_keeps_its_output_and_stops_no_other(shards):
 
 
 def test_outputs_cannot_clash_with_inputs_or_each_other(shards):
-    assert "-o DIR/" in invoke("predict", "shards/*.csv", code=2).err
+    assert "-o DIR/" in invoke("predict", "shards/00.csv", "shards/01.csv", code=2).err
     assert "input" in invoke("predict", "shards/*.csv", "-o", "shards/", code=3).err
     pd.read_csv("cars.csv").to_csv("00.csv", index=False)
     assert "both" in invoke("predict", "00.csv", "shards/00.csv", "-o", "out/", code=3).err
@@ -92,7 +96,7 @@ def cluster(tmp_path_factory):
     folder, address = tmp_path_factory.mktemp("dask"), free_address()
     with ExitStack() as stack:
         options = ("--port", address.rpartition(":")[2], "--dashboard-address", "127.0.0.1:0")
-        stack.enter_context(dask("scheduler", *options, folder=folder))
+        scheduler = stack.enter_context(dask("scheduler", *options, folder=folder))
         from distributed import Client
 
         client = stack.enter_context(Client(address, timeout=60, set_as_default=False))
@@ -112,13 +116,13 @@ def cluster(tmp_path_factory):
             client.wait_for_workers(count, timeout=60)
             return workers
 
-        yield address, client, add_workers
+        yield address, client, add_workers, scheduler
 
 
 def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(shards, cluster):
     from distributed import get_task_stream
 
-    address, client, add_workers = cluster
+    address, client, add_workers, _ = cluster
     workers = add_workers(2)
     fit = ("run", "cars.csv", "-k", "3..5", "--stability", *BRIEF, "--json", "--model", "auto")
     with get_task_stream(client) as tasks:
@@ -138,9 +142,29 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(shards, 
     assert skipped() == 0
     assert outputs("remote") == outputs("out")
 
+    if Path("/proc/self/cwd").exists():  # each process finds its own folder there
+        elsewhere = ("predict", "cars.csv", "-o", "/proc/self/cwd/lost/", "--scheduler", address)
+        assert "lost/cars.csv is missing here" in invoke(*elsewhere, code=3).err
+
+
+def test_losing_every_worker_or_the_scheduler_is_an_error(cluster, monkeypatch):
+    monkeypatch.setattr("carclust.pipeline.scheduler.PATIENCE_SECONDS", 1)
+    monkeypatch.setattr("carclust.pipeline.scheduler.CONNECT_SECONDS", 2)
+    address, _, add_workers, scheduler = cluster
+    (worker,) = add_workers(1)
+    with pytest.raises(InputError, match="lost all its workers"), spreading_fits(address):
+        worker.kill()
+        Parallel()(delayed(abs)(number) for number in range(9))
+    add_workers(1)
+    results = on_workers(address, lambda _, seconds: time.sleep(seconds), None, [0, *[0.5] * 60])
+    next(results)
+    scheduler.kill()
+    with pytest.raises(InputError, match="stopped answering"):
+        list(results)
+
 
 def test_workers_with_several_threads_are_refused(shards, cluster):
-    address, _, add_workers = cluster
+    address, _, add_workers, _ = cluster
     add_workers(1, threads=2)
     result = invoke("predict", "shards/*.csv", "-o", "out/", "--scheduler", address, code=3)
     assert "--nthreads 1" in result.err

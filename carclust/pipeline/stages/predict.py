@@ -10,7 +10,7 @@ import pandas as pd
 from carclust.errors import UsageError
 from carclust.observer import Observer
 from carclust.pipeline.labelling.checks import TableCounts
-from carclust.pipeline.labelling.shards import expand, is_folder, label_shards
+from carclust.pipeline.labelling.shards import is_folder, label_shards
 from carclust.pipeline.labelling.table import (
     PredictOptions,
     label_frame,
@@ -21,7 +21,8 @@ from carclust.pipeline.options import ParsedOptions
 from carclust.pipeline.storage import SavedModel
 from carclust.pipeline.summary import run_log
 from carclust.settings import Compute, Limits, Reading, Writing
-from carclust.tables.read.source import STANDARD_STREAM, Source
+from carclust.streams import STANDARD_STREAM
+from carclust.tables.read.source import Source
 
 Tables = Source | Sequence[str | Path]
 
@@ -48,7 +49,9 @@ def predict(
     with parsed values for their cells.
     """
     given = ParsedOptions(options, Reading, Compute, Writing, Limits)
-    sources = expand(tables)
+    sources: list[Source] = [tables] if isinstance(tables, Source) else list(dict.fromkeys(tables))
+    if not sources:
+        raise UsageError("Give at least one table.")
     sharded = output is not None and is_folder(output)
     if not sharded and (len(sources) > 1 or scheduler):
         what = "--scheduler needs" if scheduler else f"{len(sources)} tables need"
