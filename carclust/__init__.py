@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from carclust.pipeline.clusterer import Clusterer
     from carclust.pipeline.stages.evaluate import evaluate
     from carclust.pipeline.stages.predict import predict
+    from carclust.pipeline.stages.rollback import rollback, versions
     from carclust.pipeline.stages.run import run
     from carclust.pipeline.stages.similar import similar
     from carclust.pipeline.stages.staged import preprocess, pretrain, train
@@ -30,10 +31,12 @@ __all__ = [
     "predict",
     "preprocess",
     "pretrain",
+    "rollback",
     "run",
     "similar",
     "train",
     "update",
+    "versions",
 ]
 
 _MODULES = {
@@ -42,6 +45,7 @@ _MODULES = {
     **dict.fromkeys(("split", "merge"), "stages.edit"),
     **{n: f"stages.{n}" for n in ("run", "predict", "evaluate", "similar", "update")},
     **{n: f"stages.{n}" for n in ("ask", "rollback")},
+    "versions": "stages.rollback",
 }
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from carclust.pipeline.storage import SavedModel
-from carclust.store.bundle import commit, read_bundle, recover
+from carclust.store.bundle import commit, read_bundle, recover, with_manifest
 from carclust.store.editable import NAMES, sealed
 from tests.support import KMEANS, contents, groups, invoke, read
 
@@ -100,8 +100,8 @@ def test_renamed_segments_are_used_and_backed_up_by_a_refit(fitted):
     labels = invoke("predict", "cars.csv").frame
     assert set(labels["segment"][labels["cluster"] == "0"]) == {"城市 cars"}
     assert "城市 cars" in invoke("evaluate").out
-    result = invoke("run", "cars.csv", *KMEANS)
-    assert "segments.backup-1.toml" in result.err and "carclust update" in result.err
+    assert "carclust update" in invoke("run", "cars.csv", *KMEANS, code=3).err
+    assert "segments.backup-1.toml" in invoke("run", "cars.csv", "--force", *KMEANS).err
     assert Path("saves/segments.backup-1.toml").read_bytes() == mine
     assert Path("saves/recipe.backup-1.toml").read_text() == "# mine"
     invoke("run", "cars.csv", *KMEANS, "-k", 3)
@@ -166,10 +166,10 @@ def test_a_crash_at_any_step_of_a_commit_leaves_one_whole_version(tmp_path, monk
         monkeypatch.setattr(os, name, crashing(getattr(os, name)))
     for steps in range(25):
         folder = tmp_path / str(steps)
-        commit(folder, {}, OLD)
+        commit(folder, with_manifest({}, OLD))
         allowed[0] = steps
         with suppress(Crash):
-            commit(folder, {}, NEW)
+            commit(folder, with_manifest({}, NEW))
         allowed[0] = 10**9
         seen.append(read_bundle(folder).files)
         recover(folder)
@@ -179,8 +179,10 @@ def test_a_crash_at_any_step_of_a_commit_leaves_one_whole_version(tmp_path, monk
 
 
 def test_a_reader_sees_whole_versions_while_commits_race_it(tmp_path):
-    commit(tmp_path, {}, OLD)
-    writer = threading.Thread(target=lambda: [commit(tmp_path, {}, v) for v in [NEW, OLD] * 40])
+    commit(tmp_path, with_manifest({}, OLD))
+    writer = threading.Thread(
+        target=lambda: [commit(tmp_path, with_manifest({}, v)) for v in [NEW, OLD] * 40]
+    )
     writer.start()
     seen = set()
     while writer.is_alive():

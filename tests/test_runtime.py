@@ -93,7 +93,7 @@ def test_two_threads_can_fit_at_once(probe):
     assert first == second
 
 
-@pytest.mark.parametrize(("device", "need"), [("GPU", "CUDA"), ("ascend", "CANN")])
+@pytest.mark.parametrize(("device", "need"), [("GPU", "CUDA_HOME"), ("ascend", "CANN")])
 def test_an_absent_device_says_what_it_needs(fitted, device, need):
     from carclust.nn.runtime import ms
 
@@ -101,4 +101,17 @@ def test_an_absent_device_says_what_it_needs(fitted, device, need):
         pytest.skip("the device is present")
     for command in ("run", "predict"):
         error = invoke(command, "cars.csv", "--device", device, "-q", code=3).err.splitlines()[-1]
-        assert need in error
+        assert need in error and "MindSpore says: " in error
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu", "ascend"])
+def test_the_workarounds_for_threads_apply_to_the_cpu_only(monkeypatch, device):
+    from carclust.nn import runtime
+    from carclust.settings import Compute
+
+    seen = []
+    monkeypatch.setattr(runtime, "_select", lambda _: None)
+    monkeypatch.setattr(runtime, "_limit_threads", seen.append)
+    monkeypatch.setattr(runtime, "_warm_up", lambda: seen.append(os.getenv("MS_DEV_RUNTIME_CONF")))
+    runtime._start(Compute(device=device), 1)
+    assert seen == ([1, "graph_pipeline:False"] if device == "cpu" else [None])

@@ -64,7 +64,7 @@ def test_a_new_brand_gets_a_feature_at_the_end_and_scales_stay(grouped):
     x = new.encoder.transform(old.data.sample.values)
     assert np.array_equal(x, np.c_[old.data.x, np.zeros(len(x))])
     assert np.abs(new.model.state.network.weights["encoder.0.weight"][:, -1]).max() > 0
-    assert carclust.train(k=2, steps=1, mode="pynative").features == x.shape[1]
+    assert carclust.train(k=2, steps=1, mode="pynative", force=True).features == x.shape[1]
 
 
 @pytest.mark.parametrize("method", ["kmeans", "gmm", "fcm", "kernel-fcm", "multiview-fcm"])

@@ -30,7 +30,10 @@ SHARED: dict[str, tuple[Any, Any]] = {
     "recipe": (_option(_FILE, help="A TOML recipe; flags win over it.", metavar="FILE"), None),
     "preset": (_option(str | None, help="A shipped recipe.", metavar="classic|paper"), None),
     "cleaned": (_option(str | None, help="Write the parsed table.", metavar="FILE"), None),
-    "force": (_option(bool, "--force", help="Replace a model of other columns."), False),
+    "force": (
+        _option(bool, "--force", help="Replace a model that is protected."),
+        False,
+    ),
     "resume": (_option(bool, "--resume", help="Continue an interrupted fit."), False),
     "stability": (_option(bool, "--stability", help="Refit on resamples, and compare."), False),
     "summary": (

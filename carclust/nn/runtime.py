@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout, suppress
 from io import StringIO
 from typing import Any
 
@@ -32,9 +32,10 @@ import mindspore as ms
 from mindspore import nn, ops
 
 _NEEDS = {
-    "gpu": "an NVIDIA card with CUDA 11.1 or 11.6 and cuDNN 8",
-    "ascend": "an Ascend processor with the CANN toolkit",
+    "gpu": "an NVIDIA card, CUDA 11.1 or 11.6 with cuDNN 8, and CUDA_HOME set to CUDA's folder",
+    "ascend": "an Ascend processor, and the CANN toolkit with its set_env.sh sourced",
 }
+_TARGETS = {"cpu": "CPU", "gpu": "GPU", "ascend": "Ascend"}
 _RUNTIME_CONF = "MS_DEV_RUNTIME_CONF"
 _turn = threading.RLock()
 _started: Compute | None = None
@@ -50,10 +51,7 @@ def session(compute: Compute, training: Architecture | None = None) -> Iterator[
     global _started
     with _turn, _keeping_ctrl_c():
         if _started is None or _started.device != compute.device:
-            with _silenced(), _without_graph_pipeline():
-                _select(compute.device)
-                _limit_threads((compute.threads or 1) if training and training.is_large else 1)
-                _warm_up()
+            _start(compute, (compute.threads or 1) if training and training.is_large else 1)
             _started = compute
         yield
 
@@ -88,13 +86,39 @@ def _sparing_collections() -> Iterator[None]:
             gc.unfreeze()
 
 
+def _start(compute: Compute, threads: int) -> None:
+    """An accelerator keeps MindSpore's queues and threads, which are what keep it busy."""
+    on_cpu = compute.device == "cpu"
+    with _silenced(), _without_graph_pipeline() if on_cpu else nullcontext():
+        _select(compute.device)
+        if on_cpu:
+            _limit_threads(threads)
+        _warm_up()
+
+
+def _why_absent(device: str) -> str | None:
+    """MindSpore's reason, which it would only log. A plugin can also load and find no device."""
+    context = getattr(ms.device_context, device)
+    if not context.is_available():
+        errors = ms._c_expression.MSContext.get_instance().load_plugin_error().splitlines()
+        own = [line.strip() for line in errors if ("ascend" in line) == (device == "ascend")]
+        return " ".join(own) or f"Device {_TARGETS[device]} is not available; no plugin was loaded"
+    try:
+        return None if context.device_count() else "0 devices found"
+    except RuntimeError as error:
+        return str(error).strip().partition("\n")[0]
+
+
 def _select(device: str) -> None:
-    if device != "cpu" and not getattr(ms.device_context, device).is_available():
-        raise InputError(f"--device {device} needs {_NEEDS[device]}, which this machine lacks.")
+    if device != "cpu" and (reason := _why_absent(device)):
+        home = os.environ.get("CUDA_HOME") or "not set"
+        found = f" CUDA_HOME is {home}." if device == "gpu" else ""
+        said = f"MindSpore says: {reason.rstrip('.')}."
+        raise InputError(f"--device {device} needs {_NEEDS[device]}.{found} {said}")
     if _started is not None:
         raise InputError(f"This process began on {_started.device}; use a new one for {device}.")
     with suppress(RuntimeError):  # the caller's own MindSpore code has chosen already
-        ms.set_device({"cpu": "CPU", "gpu": "GPU", "ascend": "Ascend"}[device])
+        ms.set_device(_TARGETS[device])
 
 
 def _limit_threads(threads: int) -> None:

@@ -17,7 +17,7 @@ from carclust.pipeline.fitting.fit import (
     Fitter,
 )
 from carclust.pipeline.fitting.prepare import RecipeSources
-from carclust.pipeline.fitting.writer import model_writer
+from carclust.pipeline.fitting.writer import save_fit
 from carclust.pipeline.labelling.batches import Labelled
 from carclust.pipeline.labelling.table import (
     PredictOptions,
@@ -30,7 +30,7 @@ from carclust.pipeline.options import FIT_GROUPS, ParsedOptions
 from carclust.pipeline.stages.update import refit
 from carclust.pipeline.storage import SavedModel
 from carclust.pipeline.summary import RunLog
-from carclust.settings import Compute, Training
+from carclust.settings import Training
 from carclust.tables.read.source import Source, open_table
 from carclust.tables.table import Table
 
@@ -98,8 +98,7 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
     def save(self, model: str | Path, force: bool = False) -> None:
         """Publish the model in a folder that every command can use."""
         check_is_fitted(self)
-        with model_writer(model, Compute(), RunLog(), force) as writer:
-            writer.publish(self._fit, writer.check_replacing(self._fit.data))
+        save_fit(self._fit, model, force)
 
     @classmethod
     def load(cls, model: str | Path, **options: Any) -> Self:

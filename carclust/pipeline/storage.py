@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from carclust.arrays import Arrays
+from carclust.errors import InputError
 from carclust.features.encode.encoder import Encoder
 from carclust.features.plan import Plan
-from carclust.features.recipe.resolve import load_recipe
 from carclust.insight.drift.outliers import OutlierBounds
 from carclust.insight.drift.reference import Reference
 from carclust.methods.base import FittedParams
@@ -22,12 +22,30 @@ from carclust.nn.graph import Graph
 from carclust.observer import Observer
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.model import Model
+from carclust.pipeline.provenance import Provenance
 from carclust.pipeline.segments.numbering import SegmentMap
 from carclust.settings import Scaling, Training
 from carclust.store.arrays import from_npz, to_npz
-from carclust.store.bundle import Bundle, commit
-from carclust.store.editable import NAMES, RECIPE, is_edited, names_text, parse_names, sealed
-from carclust.store.folder import ARRAYS, AUTOENCODER, DEC, GRAPH, HISTORY, SAMPLE, ModelFolder
+from carclust.store.bundle import Bundle, commit, with_manifest
+from carclust.store.editable import (
+    NAMES,
+    RECIPE,
+    is_edited,
+    names_text,
+    parse_names,
+    revised_names,
+    sealed,
+)
+from carclust.store.folder import (
+    ARRAYS,
+    AUTOENCODER,
+    DEC,
+    GRAPH,
+    HISTORY,
+    SAMPLE,
+    ModelFolder,
+    recipe_of,
+)
 from carclust.store.sample import from_arrow, to_arrow
 
 
@@ -53,6 +71,12 @@ class _Body(msgspec.Struct, frozen=True, kw_only=True):
     plan: Plan
     encoder: dict[str, Any]
     fitted: _Fitted | None
+    # These are absent from format 1.
+    command: str | None = None
+    origin: str | None = None
+    updated: bool = False
+    renamed: bool = False
+    recipe: str | None = None
 
 
 class SavedModel:
@@ -69,6 +93,8 @@ class SavedModel:
         """Open a folder's published model, and check the files that the user may have edited."""
         stored = cls(ModelFolder(folder).published())
         if is_edited(stored.bundle.files.get(RECIPE, sealed(""))):
+            from carclust.features.recipe.resolve import load_recipe
+
             load_recipe(Path(folder, RECIPE))
         _ = stored.names
         return stored
@@ -106,6 +132,26 @@ class SavedModel:
             *(body.plan, body.scaling, self.encoder, from_arrow(self.bundle.files[SAMPLE])),
             *(body.table, body.rows, body.settings),
             forced=body.forced,
+            provenance=self.provenance,
+        )
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        body, bundle, names, renamed = self._body, self.bundle, {}, False
+        if body.fitted:
+            try:
+                names = dict(zip(self.segments.ids, self.names, strict=True))
+                renamed = self.names != body.fitted.names
+            except InputError:
+                renamed = True  # the user is halfway through an edit
+        in_folder = recipe_of(bundle.files[RECIPE]) if RECIPE in bundle.files else None
+        return Provenance(
+            origin=body.origin or bundle.manifest["id"],
+            updated=body.updated,
+            renamed=body.renamed or renamed,
+            recipe=body.recipe or in_folder,
+            names=names,
+            access=bundle.access,
         )
 
     @cached_property
@@ -147,8 +193,15 @@ def save(
     data: TrainingData,
     model: Model | None = None,
     keep_names: bool = False,
+    command: str = "update",
+    recipe: bytes | None = None,
 ) -> None:
-    """Commit a pending model, or a complete one. The caller holds the folder's lock."""
+    """Commit a pending model, or publish a complete one. The caller holds the folder's lock.
+
+    With `keep_names` the model is a revision of the published one, whose names file is amended.
+    `recipe` replaces the folder's in the same commit.
+    """
+    provenance = data.provenance
     design, encoder_arrays = data.encoder.export()
     parts = {"encoder": encoder_arrays}
     pretrained, fitted = data.network, None
@@ -164,8 +217,6 @@ def save(
         parts["reach"] = asdict(model.reach)
         history["train"] = state.history
         fitted = _fitted(model)
-        if not keep_names:
-            files[NAMES] = sealed(names_text(model.ids, model.names))
     files[ARRAYS] = to_npz({f"{p}.{n}": a for p, part in parts.items() for n, a in part.items()})
     files[HISTORY] = msgspec.json.encode(history)
     body = _Body(
@@ -178,9 +229,33 @@ def save(
         plan=data.plan,
         encoder=design,
         fitted=fitted,
+        command=command if model else None,
+        origin=provenance.origin,
+        updated=provenance.updated,
+        renamed=provenance.renamed,
+        recipe=provenance.recipe,
     )
-    for note in commit(folder, msgspec.to_builtins(body, str_keys=True), files):
+    keys = msgspec.to_builtins(body, str_keys=True)
+    if model is None:
+        notes = commit(folder, with_manifest(keys, files), provenance.access)
+    else:
+        names, saved = _names_file(folder / NAMES, model, provenance if keep_names else None)
+        files |= {name: text for name, text in [(NAMES, names), (RECIPE, recipe)] if text}
+        notes = ModelFolder(folder).publish(keys, files, provenance.access, saved)
+    for note in notes:
         observer.warn(note)
+
+
+def _names_file(
+    path: Path, model: Model, revising: Provenance | None
+) -> tuple[bytes | None, list[bytes]]:
+    """The new names file, if it needs one, and the old one if that lives on in it."""
+    if revising and path.is_file():
+        old = path.read_bytes()
+        new = revised_names(old, revising.names, dict(zip(model.ids, model.names, strict=True)))
+        if new:
+            return None if new == old else new, [old]
+    return sealed(names_text(model.ids, model.names)), []
 
 
 def _fitted(model: Model) -> _Fitted:

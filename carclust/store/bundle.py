@@ -6,19 +6,21 @@ last. Readers look in the incoming folder first, and the next writer finishes an
 """
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from carclust.access import Access
 from carclust.errors import InputError
-from carclust.files import sync, writing
+from carclust.files import create_private, set_mode, sync, writing
 from carclust.store.editable import EDITABLE, back_up, is_edited
 from carclust.store.manifest import MANIFEST, RESTORE, digest, read_manifest, write_manifest
 
 _STAGING = ".carclust-staging"
 _INCOMING = ".carclust-incoming"
+_SAVED = ".saved"  # in a commit: the hashes of the edited files that need no backup
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Bundle:
     folder: Path
     manifest: dict[str, Any]
     files: dict[str, bytes]  # the hashed files, and those editable ones that exist
+    manifest_file: bytes
+    access: Access  # what all of the hashed files allow
 
 
 def read_bundle(folder: Path) -> Bundle | None:
@@ -42,7 +46,8 @@ def read_bundle(folder: Path) -> Bundle | None:
             if name not in files or digest(files[name]) != expected:
                 fault = "has changed since it was written" if name in files else "is missing"
                 raise InputError(f"{folder / name} {fault}. {RESTORE}")
-        return Bundle(folder, manifest, files) if manifest["files"] else None
+        access = Access.of(at / n for at in (folder / _INCOMING, folder) for n in manifest["files"])
+        return Bundle(folder, manifest, files, content, access) if manifest["files"] else None
     return None
 
 
@@ -52,17 +57,30 @@ def current_manifest(folder: Path) -> dict[str, Any] | None:
     return None if content is None else read_manifest(content, folder / MANIFEST)
 
 
-def commit(folder: Path, body: Mapping[str, Any], files: Mapping[str, bytes]) -> list[str]:
-    """Make `files` the current version, under the writer's lock. Returns a note for each backup."""
+def with_manifest(body: Mapping[str, Any], files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The files, and a manifest that lists their hashes beside `body`'s keys."""
     hashed = {name: content for name, content in files.items() if name not in EDITABLE}
+    return {**files, MANIFEST: write_manifest(body, hashed)}
+
+
+def commit(
+    folder: Path,
+    files: Mapping[str, bytes],
+    access: Access | None = None,
+    saved: Collection[bytes] = (),
+) -> list[str]:
+    """Make `files` the current version, under the writer's lock. Returns a note for each backup.
+
+    A file that the user edited is backed up before it is replaced, unless it is among `saved`.
+    """
     staging = folder / _STAGING
     with writing(folder):
         recover(folder)
         try:
             staging.mkdir(parents=True)
-            for name, content in {**files, MANIFEST: write_manifest(body, hashed)}.items():
-                (staging / name).write_bytes(content)
-                sync(staging / name)
+            for name, content in {**files, _SAVED: " ".join(map(digest, saved)).encode()}.items():
+                if content or name != _SAVED:
+                    write_file(staging / name, content, folder / name, access or Access())
             sync(staging)
             staging.rename(folder / _INCOMING)
         finally:
@@ -71,10 +89,18 @@ def commit(folder: Path, body: Mapping[str, Any], files: Mapping[str, bytes]) ->
         return recover(folder)
 
 
+def write_file(path: Path, content: bytes, replaced: Path, access: Access) -> None:
+    """Write and flush a new file. One that the user made private stays so."""
+    usual = create_private(path)
+    path.write_bytes(content)
+    sync(path)
+    set_mode(path, usual, replaced, access)
+
+
 def discard(folder: Path) -> None:
     """Remove the folder's version, and the folder too if nothing else is in it."""
     if owned_files(folder):
-        commit(folder, {}, {})
+        commit(folder, with_manifest({}, {}))
         (folder / MANIFEST).unlink()
         with suppress(OSError):
             folder.rmdir()
@@ -88,12 +114,11 @@ def recover(folder: Path) -> list[str]:
         owned, wanted = owned_files(folder), owned_files(incoming)
         for name in owned - wanted:
             (folder / name).unlink(missing_ok=True)
-        for new in sorted(incoming.iterdir(), key=lambda path: path.name == MANIFEST):
+        saved = (incoming / _SAVED).read_text().split() if (incoming / _SAVED).exists() else []
+        for new in sorted(incoming.glob("[!.]*"), key=lambda path: path.name == MANIFEST):
             old = folder / new.name
-            if old.exists():
-                if new.name not in owned and _is_users(old):
-                    notes.append(back_up(old))
-                shutil.copymode(old, new)  # a file that the user made private stays so
+            if old.exists() and new.name not in owned and _is_users(old, saved):
+                notes.append(back_up(old))
             new.replace(old)
         sync(folder)
     shutil.rmtree(incoming, ignore_errors=True)
@@ -107,8 +132,11 @@ def owned_files(folder: Path) -> set[str]:
     return set()
 
 
-def _is_users(path: Path) -> bool:
-    return path.name not in EDITABLE or is_edited(path.read_bytes())
+def _is_users(path: Path, saved: list[str]) -> bool:
+    if path.name not in EDITABLE:
+        return True
+    content = path.read_bytes()
+    return is_edited(content) and digest(content) not in saved
 
 
 def _read(folder: Path, name: str) -> bytes | None:

@@ -1,9 +1,11 @@
 """The files that are the user's to edit: never hashed, and never overwritten without a backup."""
 
 import json
+import re
 import shutil
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -14,6 +16,7 @@ RECIPE = "recipe.toml"
 NAMES = "segments.toml"
 EDITABLE = (RECIPE, NAMES)
 _SEAL = b"# carclust tells from this line whether the file was edited: "
+_ENTRY = re.compile(r"""\s*["']?(\d{1,9})["']?\s*=\s*("(\\.|[^"\\])*"|'[^']*')""")
 
 
 def sealed(text: str) -> bytes:
@@ -37,10 +40,39 @@ def back_up(path: Path) -> str:
 
 def names_text(ids: Sequence[int], names: Sequence[str]) -> str:
     """The names file for these segments."""
-    lines = [
-        f"{i} = {json.dumps(name, ensure_ascii=False)}" for i, name in zip(ids, names, strict=True)
-    ]
+    lines = [_name_line(i, name) for i, name in zip(ids, names, strict=True)]
     return "\n".join(["# Rename segments here. `carclust update` keeps the names.", *lines])
+
+
+def revised_names(
+    content: bytes, before: Mapping[int, str], after: Mapping[int, str]
+) -> bytes | None:
+    """The names file once the segments are `after`, with the user's lines and comments kept.
+
+    Only the lines of segments that are not as they were `before` change. None if the file is not
+    one of a name a line.
+    """
+    if not is_edited(content):
+        return sealed(names_text(list(after), list(after.values())))
+    changed = {i: name for i, name in after.items() if before.get(i) != name}
+    lines = []
+    for line in content.decode("utf-8-sig", "replace").splitlines():
+        entry = _ENTRY.match(line)
+        number = int(entry[1]) if entry else None
+        if entry and number in changed:
+            lines.append(_name_line(number, changed.pop(number)) + line[entry.end() :])
+        elif (number is None or number in after) and not line.startswith(_SEAL.decode()):
+            lines.append(line)
+    lines = ["\n".join(lines).rstrip(), *(_name_line(*entry) for entry in changed.items())]
+    revised = content if before == after else "\n".join([*lines, ""]).encode()
+    with suppress(InputError):
+        parse_names(revised, Path(NAMES), list(after), list(after.values()))
+        return revised
+    return None
+
+
+def _name_line(number: int, name: str) -> str:
+    return f"{number} = {json.dumps(name, ensure_ascii=False)}".replace("\x7f", "\\u007f")
 
 
 def parse_names(

@@ -5,7 +5,6 @@ import secrets
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from hashlib import sha256
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,14 @@ from carclust.errors import InputError
 
 FORMAT = 2
 MANIFEST = "manifest.json"
-RESTORE = "Restore the folder from a copy, or fit it again with `carclust run --force`."
+RESTORE = "Use `carclust rollback`, restore a copy, or fit again with `carclust run --force`."
 _LIBRARIES = ("carclust", "mindspore", "numpy", "pandas", "pyarrow", "scikit-learn")
 
 
 def write_manifest(body: Mapping[str, Any], files: Mapping[str, bytes]) -> bytes:
     """The manifest of `files`, with `body`'s keys among its own."""
+    from importlib.metadata import version
+
     manifest = {
         "format_version": FORMAT,
         "id": secrets.token_hex(8),

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 from zipfile import BadZipFile
 
+from carclust.access import PRIVATE, no_wider_than
 from carclust.arrays import Arrays
 from carclust.errors import InputError
 from carclust.files import replacing
@@ -29,7 +30,7 @@ class FolderSnapshots:
 
     def save(self, phase: str, arrays: Arrays) -> None:
         began = time.monotonic()
-        with replacing(self._path(phase)) as draft:
+        with no_wider_than(PRIVATE), replacing(self._path(phase)) as draft:
             draft.write_bytes(to_npz(arrays))
         now = time.monotonic()
         self._next = now + max(SHORTEST_INTERVAL, _WORK_PER_SAVE * (now - began))

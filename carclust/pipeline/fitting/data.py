@@ -12,6 +12,7 @@ from carclust.features.parse.rows import Parsed, placeable
 from carclust.features.plan import Plan
 from carclust.features.recipe.schema import Recipe
 from carclust.nn.architecture import Network
+from carclust.pipeline.provenance import Provenance
 from carclust.settings import Scaling, Training, validated
 
 
@@ -29,6 +30,7 @@ class TrainingData:
     network: Network | None = None  # pretrained
     forced: bool = False  # may replace a model of other columns
     recipe: Recipe | None = None  # as resolved for the table; the folder keeps it only as text
+    provenance: Provenance = field(default_factory=Provenance)
 
     @property
     def training(self) -> Training:

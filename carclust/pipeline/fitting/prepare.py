@@ -88,7 +88,7 @@ def resampled(
     data: TrainingData, table: Table, reading: Reading, seed: int, observer: Observer, grow: bool
 ) -> TrainingData:
     """The data with another table's rows. `grow` gives new levels features of their own."""
-    plan = data.plan
+    plan, data = data.plan, replace(data, provenance=data.provenance.with_new_rows())
     labels = [plan.label] if plan.label else []
     sample = _draw_sample(table, bool(plan.image_shape), labels, seed, observer)
     plan = extend_plan(plan, sample, observer) if grow else plan

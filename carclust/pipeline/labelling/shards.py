@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 import pyarrow as pa
 
+from carclust.access import Access, no_wider_than
 from carclust.errors import CarclustError, InputError, QualityError
 from carclust.files import replacing
 from carclust.observer import Silent
@@ -99,7 +100,8 @@ def label_shards(
         for warning in outcome.warnings:
             log.warn(f"{outcome.shard.part.place}: {warning}")
     counts.sort(key=lambda table: table.table)
-    log.tables += counts
+    with no_wider_than(Access.of(shard.part.path for shard in shards)):  # a summary quotes cells
+        log.tables += counts
     log.facts["skipped"] = skipped
     if skipped:
         log.note(f"Skipped {skipped:,} of {len(shards):,} files, already labelled by this model.")
@@ -156,7 +158,7 @@ def _label_shard(stored: SavedModel, shard: _Shard, job: PredictOptions) -> _Out
     try:
         counts = _label_part(stored.model, shard, job, log)
         receipt = _Receipt(fingerprint, [*map(_hash, shard.outputs)], counts, log.warnings)
-        with replacing(shard.receipt) as draft:
+        with no_wider_than(Access.of([shard.part.path])), replacing(shard.receipt) as draft:
             draft.write_bytes(msgspec.json.encode(receipt))
     except CarclustError as error:
         return _Outcome(shard, log.tables, log.warnings, failure=error)

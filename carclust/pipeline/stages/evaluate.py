@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import pandas as pd
 
+from carclust.access import no_wider_than
 from carclust.arrays import Floats, Ints
 from carclust.errors import InputError, suggest
 from carclust.features.parse.headers import Headers
@@ -32,7 +33,7 @@ from carclust.pipeline.storage import SavedModel
 from carclust.pipeline.summary import RunLog
 from carclust.settings import Compute, Limits, Reading
 from carclust.tables.formats import REPORT_FORMATS, refuse_other_format
-from carclust.tables.read.source import Source, open_table
+from carclust.tables.read.source import Source, access_of, open_table
 from carclust.tables.sampling import sample_table
 
 SCORED_ROWS = 100_000
@@ -68,7 +69,8 @@ def evaluate(
     scoring = _Scoring(apply_model(stored.model, data, given.compute), given.compute, log)
     evaluation = scoring.evaluation(sizes, label, stability, scheduler)
     if report is not None:
-        scoring.report(evaluation, stored.history["pretrain"], Path(report))
+        with no_wider_than(stored.bundle.access & access_of(table)):
+            scoring.report(evaluation, stored.history["pretrain"], Path(report))
     return evaluation
 
 

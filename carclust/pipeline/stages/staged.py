@@ -52,7 +52,7 @@ def preprocess(
         model_writer(model, given.compute, log, force) as writer,
     ):
         data = writer.fitter().prepare(opened, sources)
-        writer.check_replacing(data)
+        writer.check_replacing(data, publishing=False)
         if cleaned is not None:
             write_cleaned(data, opened, sources.reading, Path(cleaned))
         writer.save_pending(replace(data, forced=force), recipe)
@@ -103,7 +103,6 @@ def train(
         if method.has_network:
             data = replace(data, network=stored.network)
             _require_pretrained(writer, data, before)
-        replacing = writer.check_replacing(data)
         blocks = None
         if table is not None:
             columns = input_columns(data.plan)
@@ -114,10 +113,11 @@ def train(
             log.note(
                 f"Fitting the sample. For every row, run {writer.folder.command('train TABLE')}."
             )
+        replacing = writer.check_replacing(data)
         result = writer.fitter(scheduler).train(data, blocks)
         # Later trials start again from what was given before this stage, with the same network.
         kept = replace(data, settings=before.settings, forced=False)
-        writer.publish(replace(result, data=kept), replacing)
+        writer.publish(replace(result, data=kept), replacing, command="train")
     return results.segmentation(result)
 
 

@@ -9,6 +9,7 @@ from typing import IO
 
 import pandas as pd
 
+from carclust.access import Access, no_wider_than
 from carclust.errors import InputError, UsageError
 from carclust.files import writing
 from carclust.observer import Observer
@@ -53,7 +54,7 @@ def open_table(
         with open_parts(name, parts, reading, observer, expected) as whole:
             yield whole
         return
-    with ExitStack() as scratch:
+    with no_wider_than(access_of(source)), ExitStack() as scratch:
         table = _Opener(reading, observer, expected, bool(expected), scratch).file(source, name)
         # A file named alone takes from its folders only what the model would otherwise miss.
         wanted = set(map(header_key, expected))
@@ -68,12 +69,21 @@ def open_parts(
     name: str, parts: Sequence[Part], reading: Reading, observer: Observer, expected: Sequence[str]
 ) -> Iterator[PartsTable]:
     """Open files as one table, with the columns that their partition folders name."""
-    with ExitStack() as scratch:
+    with no_wider_than(Access.of(part.path for part in parts)), ExitStack() as scratch:
         opener, opened = _Opener(reading, observer, expected, True, scratch), []
         for part in parts:
             opened.append(OpenPart(opener.file(part.path, str(part.path)), part.partition))
             opener = replace(opener, expected=expected or opened[0].table.columns)
         yield PartsTable(name, opened, observer, may_be_empty=bool(expected))
+
+
+def access_of(source: Source | None) -> Access:
+    """Who may read a table's files, and so the files that are made from it."""
+    if source is None or isinstance(source, pd.DataFrame):
+        return Access()
+    if str(source) == STANDARD_STREAM:
+        return Access.of([0])
+    return Access.of(part.path for part in parts_of(source))
 
 
 @dataclass(frozen=True)
