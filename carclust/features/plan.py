@@ -6,6 +6,8 @@ import msgspec
 
 Role = Literal["number", "category", "text", "label", "ignored"]
 Mark = Literal[".", ","]
+SplitKind = Literal["sizes", "amounts", "tags", "versions"]
+Part = Literal["size", "amount", "first", "count", "total", "tag"]
 
 
 class Column(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -22,13 +24,24 @@ class Column(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     view: str | None = None  # the recipe's group for multi-view methods
     missing: int = 0  # sampled cells with no value, the unreadable ones among them
     unreadable: int = 0
+    computed: int = 0  # sampled cells that were multiplied out or added up
 
     first_word: bool = False  # the recipe's steps, in the order that they apply
     aliases: dict[str, str] = {}
     missing_values: tuple[str, ...] = ()
     bins: tuple[float, ...] = ()  # upper edges that cut the source's numbers into `levels`
 
+    split: SplitKind | None = None  # what each cell of this input column is taken apart into
+    part: Part | None = None  # numbers: which piece of the origin's cell this is
+    axis: int = 0  # a size: its place in 120 x 60 x 75, from 0
+    axes: str = ""  # a size: the usual order of the letters in W120 x D60 x H75
+    tag: str = ""  # a tag: the value is 1 where the origin's list holds it, and otherwise 0
+    separators: str = ""  # a tag: the characters between the list's items
+
     unit: str = ""  # numbers
+    exact_units: bool = False  # numbers: case and the column tell units apart; not in format 1
+    arithmetic: bool = False  # numbers: 24 (x4) is 96, and 2+2 is 4
+    placeholders: tuple[float, ...] = ()  # numbers: values that stand for "not known"
     decimal: Mark = "."  # numbers
     abbreviated: bool = False  # numbers: 45k and 1.2m are usual here
     span: tuple[float, float] | None = None  # numbers: the range seen, far values aside

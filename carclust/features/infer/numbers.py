@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec.structs import replace
 
-from carclust.arrays import Floats, Ints
+from carclust.arrays import Bools, Floats, Ints
 from carclust.features.infer.units import usual_span, with_unit
 from carclust.features.parse.cells import (
     NUMBER_WORDS,
@@ -70,7 +70,9 @@ def try_numbers(cells: pa.Array, column: Column, forced: bool) -> NumberAttempt 
     parts, counts = split(with_ascii_numerals(spellings)), np.bincount(codes)
     column = with_unit(column, parts, counts)
     each = read_distinct(parts, counts, column.decimal, TargetUnit.of(column))
-    column = replace(column, reason=_reason(parts, counts * ~np.isnan(each.values), column))
+    read = counts * ~np.isnan(each.values)
+    computed = int(read[_computed(parts, column)].sum())
+    column = replace(column, reason=_reason(parts, read, column), computed=computed)
     attempt = _trial(column, read_numbers(cells, column))
     if _is_short_list(parts, counts, each):
         return attempt._replace(fits=False)
@@ -150,12 +152,19 @@ def _mostly_numbers(parts: Split, counts: Ints, each: Numbers) -> bool:
     return bool(good >= max(1, 5 * others, in_other_units, in_words / 4))
 
 
+def _computed(parts: Split, column: Column) -> Bools:
+    return parts.where(
+        lambda terms: column.arithmetic and any(t.computed or t.times != 1 for t in terms)
+    )
+
+
 def _reason(parts: Split, counts: Ints, column: Column) -> str:
     wanted = TargetUnit.of(column).term.unit
     ways = {
         "in words": parts.low.is_null().to_numpy(zero_copy_only=False),
         "read as the midpoint of a range": parts.where(lambda terms: len(terms) == 2),
         "read as their bound or estimate": parts.where(lambda terms: any(t.rough for t in terms)),
+        "multiplied out or added up": _computed(parts, column),
         "converted": parts.where(
             lambda terms: any(
                 NO_UNIT not in (t.unit, wanted) and t.unit != wanted and not t.unit.currencies

@@ -8,10 +8,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec.structs import replace
 
+from carclust.arrays import Floats
 from carclust.errors import InputError
 from carclust.features.infer import identifiers
 from carclust.features.infer.numbers import FEW_LEVELS, NumberAttempt, try_numbers
-from carclust.features.parse.cells import level_key, pluralise, quoted, rewritten, spread_over
+from carclust.features.infer.placeholders import shown, without_placeholders
+from carclust.features.parse.cells import (
+    TICKS,
+    level_key,
+    pluralise,
+    quoted,
+    rewritten,
+    spread_over,
+)
 from carclust.features.parse.levels import (
     MOST_KNOWN,
     MOST_LEVELS,
@@ -19,9 +28,10 @@ from carclust.features.parse.levels import (
     misspellings,
     with_levels,
 )
+from carclust.features.parse.numbers.values import FREE
 from carclust.features.plan import Column
 from carclust.features.recipe.schema import Rule
-from carclust.tables.cells import as_text
+from carclust.tables.cells import as_text, content
 
 MOSTLY_EMPTY = 0.9
 PROSE_WORDS = 8
@@ -46,6 +56,7 @@ class RoleDecision(NamedTuple):
     far: str = ""  # values far out of line
     unclear: str = ""  # a cell whose decimal mark had to be guessed
     distinct_names: int = 0  # if the column could name a row
+    mixed: bool = False  # left out since only some of its cells are numbers
 
 
 def decide(cells: pa.Array, column: Column, rule: Rule, context: ColumnContext) -> RoleDecision:
@@ -61,7 +72,8 @@ def decide(cells: pa.Array, column: Column, rule: Rule, context: ColumnContext) 
         decision = _as_words(cells, column, rule, context)
         unexplained = decision.distinct_names and not identifiers.naming_strength(column.name)
         if attempt and attempt.doubt and unexplained:
-            return _left_out(column, "a mix of numbers and other cells", attempt.doubt)
+            decision = _left_out(column, "a mix of numbers and other cells", attempt.doubt)
+            return decision._replace(mixed=True)
         return decision
     return _as_words(cells, column, rule, context)
 
@@ -125,6 +137,9 @@ def _as_numbers(
             return _left_out(column, reason, names=len(np.unique(ordered)))
     if context.pixels and len(ordered):
         return RoleDecision(replace(column, reason="a pixel"))
+    has_free = _has_free(cells, ordered)
+    column, ordered = without_placeholders(column, ordered, rule.placeholders, has_free)
+    attempt = NumberAttempt(column, ordered)
     varies = bool(len(ordered) and ordered[0] < ordered[-1])
     if decision := _too_little(column, len(cells), varies, rule):
         return decision
@@ -132,14 +147,17 @@ def _as_numbers(
         column = replace(column, reason=f"{column.reason}; not itself a feature")
     if not len(far := attempt.far) or not column.span:
         return RoleDecision(column)
-    low, high, example = (_shown(column, value) for value in (*column.span, max(far, key=abs)))
+    low, high, example = (shown(column, value) for value in (*column.span, max(far, key=abs)))
     return RoleDecision(
         column, far=f"{column.name} has {len(far):,}, such as {example} among {low} to {high}"
     )
 
 
-def _shown(column: Column, value: float) -> str:
-    return str(np.datetime64(int(value), "D")) if column.date else f"{value:.10g}"
+def _has_free(cells: pa.Array, ordered: Floats) -> bool:
+    if cells.type != pa.string() or 0 not in ordered:
+        return False
+    raw = content(cells).lower()
+    return any(word.encode() in raw for word in FREE)
 
 
 def _refuse_if_unread(attempt: NumberAttempt, cells: pa.Array) -> None:
@@ -158,12 +176,13 @@ def _binned(cells: pa.Array, column: Column, rule: Rule) -> RoleDecision:
     attempt = try_numbers(cells, column, forced=True)
     assert attempt is not None
     _refuse_if_unread(attempt, cells)
+    column, _ = without_placeholders(attempt.column, attempt.ordered, rule.placeholders)
     edges = [f"{edge:.15g}" for edge in rule.bins]
     between = [f"{low} to {high}" for low, high in pairwise(edges)]
     levels = rule.order or (f"up to {edges[0]}", *between, f"over {edges[-1]}")
     reason = f"{column.origin} cut into {len(levels)} ranks"
     column = replace(
-        attempt.column, role="category", reason=reason, bins=rule.bins, levels=levels, ordered=True
+        column, role="category", reason=reason, bins=rule.bins, levels=levels, ordered=True
     )
     return _too_little(column, len(cells), True, Rule()) or RoleDecision(column)
 
@@ -234,10 +253,9 @@ def _is_prose(glance: pa.Array, header: str) -> bool:
 
 def _is_ticked(counts: dict[str, int], rows: int) -> bool:
     """Whether the column is a tick in some rows and blank in many, where blank means no."""
-    ticks = {"x", "yes", "y", "true", "✓", "✔", "●", "√"}
     return (
         len(counts) == 1
-        and level_key(next(iter(counts))) in ticks
+        and level_key(next(iter(counts))) in TICKS
         and sum(counts.values()) < 0.9 * rows
     )
 

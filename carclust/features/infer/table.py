@@ -8,6 +8,9 @@ from msgspec.structs import replace
 
 from carclust.errors import InputError
 from carclust.features.infer import identifiers
+from carclust.features.infer.parts.rules import part_rules, with_part_rules
+from carclust.features.infer.parts.splitting import with_parts
+from carclust.features.infer.placeholders import shown_placeholders
 from carclust.features.infer.roles import (
     ColumnContext,
     RoleDecision,
@@ -16,7 +19,7 @@ from carclust.features.infer.roles import (
     decide_within,
 )
 from carclust.features.infer.titles import with_titles
-from carclust.features.parse.cells import quoted
+from carclust.features.parse.cells import is_numeric, quoted
 from carclust.features.parse.headers import Headers, match_columns
 from carclust.features.parse.levels import count_levels, with_levels
 from carclust.features.parse.numbers import decimal_mark
@@ -25,7 +28,7 @@ from carclust.features.parse.numbers.numerals import cast
 from carclust.features.plan import Column, Plan
 from carclust.features.recipe.schema import Recipe, Rule
 from carclust.observer import Observer
-from carclust.tables.cells import as_text, content, flat
+from carclust.tables.cells import as_text, content, declared_unit, flat
 from carclust.tables.sampling import Sample
 
 _MOST_LISTED = 5
@@ -35,7 +38,10 @@ def infer_plan(sample: Sample, recipe: Recipe, observer: Observer) -> Plan:
     """Decide how to read every column. `recipe` comes from `resolve_recipe`."""
     rules = dict.fromkeys(sample.cells.column_names, Rule()) | recipe.columns
     evidence = _TableEvidence(sample, recipe, rules)
-    decisions = [evidence.decision(name) for name in rules]
+    of_parts = part_rules(recipe, sample.cells.column_names)
+    found = [evidence.decisions(name) for name in rules if name not in of_parts]
+    decisions = [whole for whole, *_ in found]
+    decisions += with_part_rules([part for _, *parts in found for part in parts], of_parts, rules)
     plan = Plan(
         columns=tuple(_displayed(decision.column, rules) for decision in decisions),
         name_column=_name_column(decisions, recipe, evidence.label),
@@ -58,7 +64,7 @@ def infer_plan(sample: Sample, recipe: Recipe, observer: Observer) -> Plan:
 
 
 def _displayed(column: Column, rules: dict[str, Rule]) -> Column:
-    display = rules[column.name].display
+    display = rules.get(column.name, Rule()).display
     return replace(column, display=display.strip()) if display else column
 
 
@@ -71,8 +77,9 @@ class _TableEvidence:
         self.label = next((name for name, rule in rules.items() if rule.role == "label"), None)
         self._outputs = {n for n in Headers(names).outputs if rules[n].role in (None, "ignored")}
         self._outputs -= {recipe.volume, recipe.within}
+        self._fields = dict(zip(names, sample.cells.schema, strict=True))
         self._cells = {
-            name: flat(column)
+            name: _in_order(flat(column))
             for name, column in zip(names, sample.cells.columns, strict=True)
             if name not in (self.label, recipe.known) and name not in self._outputs
         }
@@ -82,16 +89,16 @@ class _TableEvidence:
         unnamed_first = len(names) > 1 and names[0] == "column_1" and names[1] != "column_2"
         self._index = names[0] if unnamed_first else None
 
-    def decision(self, name: str) -> RoleDecision:
-        """Decide on one input or derived column."""
+    def decisions(self, name: str) -> list[RoleDecision]:
+        """Decide on one input or derived column, and then on any parts that it is split into."""
         rule = self._rules[name]
         origin = rule.source or name
         if name == self._recipe.known:
             reason = "your own segments, used as examples"
-            return RoleDecision(Column(name=name, role="ignored", reason=reason))
+            return [RoleDecision(Column(name=name, role="ignored", reason=reason))]
         ignored = rule.role == "ignored" and name not in (self._recipe.volume, self._recipe.within)
         if name == self.label or origin not in self._cells or ignored:
-            return _set_aside(name, rule, self._cells.get(name), origin in self._outputs)
+            return [_set_aside(name, rule, self._cells.get(name), origin in self._outputs)]
         rule = _inheriting(rule, self._rules[origin])
         evidence = self._evidence[origin]
         mark, sure = decimal_mark.mark_to_fit(evidence, self._usual_mark)
@@ -105,7 +112,8 @@ class _TableEvidence:
             pandas_index=name == self._index,
             pixels=bool(self._recipe.image_shape),
         )
-        column = replace(_with_steps(name, rule), decimal=chosen or mark)
+        unit = rule.unit or self._declared_unit(origin)
+        column = replace(_with_steps(name, rule), decimal=chosen or mark, unit=unit)
         if name == self._recipe.volume:
             decision = decide_volume(self._cells[origin], column)
         elif name == self._recipe.within:
@@ -113,8 +121,16 @@ class _TableEvidence:
         else:
             decision = decide(self._cells[origin], column, rule, context)
         if decision.column.role == "number" and not (sure or chosen or decision.column.date):
-            return decision._replace(unclear=evidence.example)
-        return decision
+            decision = decision._replace(unclear=evidence.example)
+        if name in (self._recipe.volume, self._recipe.within) or context.pixels:
+            return [decision]
+        return with_parts(decision, self._cells[origin], column, rule, guess_mark=not chosen)
+
+    def _declared_unit(self, name: str) -> str:
+        """The unit that the file gives under the column's header, if carclust can read it."""
+        unit = declared_unit(self._fields[name])
+        term = affix_of("", unit)
+        return unit if term and term.spelling else ""
 
 
 def extend_plan(plan: Plan, sample: Sample, observer: Observer) -> Plan:
@@ -132,6 +148,14 @@ def extend_plan(plan: Plan, sample: Sample, observer: Observer) -> Plan:
     return replace(plan, columns=tuple(columns))
 
 
+def _in_order(cells: pa.Array) -> pa.Array:
+    """A column sorted by itself, so that no glance at it and no tie depends on the rows' order."""
+    if is_numeric(cells):
+        return cells
+    cells = cells if pa.types.is_temporal(cells.type) else as_text(cells)
+    return cells.take(pc.array_sort_indices(cells))
+
+
 def _inheriting(rule: Rule, source: Rule) -> Rule:
     """A derived column reads its source's cells as the source does, and has its weight."""
     if not rule.source:
@@ -145,6 +169,8 @@ def _inheriting(rule: Rule, source: Rule) -> Rule:
         unit=rule.unit or source.unit,
         decimal=rule.decimal or source.decimal,
         day_first=source.day_first if rule.day_first is None else rule.day_first,
+        arithmetic=source.arithmetic if rule.arithmetic is None else rule.arithmetic,
+        placeholders=source.placeholders if rule.placeholders is None else rule.placeholders,
         missing=source.missing + rule.missing,
         aliases=source.aliases | rule.aliases,
     )
@@ -165,6 +191,8 @@ def _with_steps(name: str, rule: Rule) -> Column:
         aliases={old: str(new) for old, new in rule.aliases.items()},
         missing_values=tuple(map(str, rule.missing)),
         unit=rule.unit or "",
+        exact_units=True,
+        arithmetic=rule.arithmetic is not False,
         day_first=rule.day_first,
         pooled=rule.pool is not False,
     )
@@ -231,6 +259,13 @@ def _warn(decisions: list[RoleDecision], rules: dict[str, Rule], observer: Obser
         observer.warn(warning)
     if len(warnings) > 2 * _MOST_LISTED:
         observer.warn(f"{len(warnings) - 2 * _MOST_LISTED:,} more columns are left out.")
+    columns = [decision.column for decision in decisions]
+    if found := [c for c in columns if c.placeholders and rules[c.origin].placeholders is None]:
+        values = _listed([f"{shown_placeholders(c)} in {c.name}" for c in found], "; ")
+        observer.warn(
+            f"Placeholders are taken as missing: {values}. If a value is real, give its column "
+            "`placeholders = []` in a recipe."
+        )
     if far := [decision.far for decision in decisions if decision.far]:
         observer.warn(
             f"Some values are far out of line: {_listed(far, '; ')}. If they are typing errors or "

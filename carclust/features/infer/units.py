@@ -10,7 +10,15 @@ from carclust.arrays import Floats, Ints
 from carclust.features.parse.numbers.affixes import Affix, affix_of, terms_of
 from carclust.features.parse.numbers.conversion import TargetUnit
 from carclust.features.parse.numbers.templates import Split
-from carclust.features.parse.numbers.units import NO_UNIT, SHORT_MULTIPLIERS, converts, known_unit
+from carclust.features.parse.numbers.units import (
+    NO_UNIT,
+    OTHER_MEANINGS,
+    SHORT_MULTIPLIERS,
+    converts,
+    known_unit,
+    meaning_beside,
+    with_unit_case,
+)
 from carclust.features.parse.numbers.values import read_distinct
 from carclust.features.plan import Column
 
@@ -93,23 +101,38 @@ def _usual_unit(rows: Counter[Affix], typed: dict[Affix, str], target: TargetUni
         return ""
 
     def readable(spelling: str) -> int:
-        unit = terms[spelling].unit
+        usual = terms.get(spelling) or affix_of("", spelling) or Affix()
         return sum(
             count
             for other, count in by_spelling.items()
-            if converts(terms[other].unit, unit) and converts(unit, terms[other].unit)
+            if (unit := meaning_beside(other, usual.spelling)) and converts(usual.unit, unit)
         )
 
-    best = max(dict(by_spelling.most_common(8)), key=readable)
+    commonest = [spelling for spelling, _ in by_spelling.most_common(8)]
+    best = max((s for usual in commonest for s in (usual, *_borne_out(usual, terms))), key=readable)
+    if best not in terms:
+        return best
     as_typed = re.search(re.escape(best), typed[terms[best]], re.IGNORECASE)
     return as_typed[0] if as_typed else best
+
+
+def _borne_out(spelling: str, others: dict[str, Affix]) -> list[str]:
+    """The spelling's other meanings that the column's other units bear out: months, by `yr`."""
+    return [
+        meaning
+        for meaning in OTHER_MEANINGS.get(spelling, ())
+        for other in others.keys() - {spelling}
+        if (unit := meaning_beside(spelling, other))
+        and unit != others[spelling].unit
+        and unit == (affix_of("", meaning) or Affix()).unit
+    ]
 
 
 def _unit_beside_bare(header: str, unit: str, bare: Floats, others: Floats) -> str:
     """For mostly bare numbers: the header's unit, or the other cells' if they are alike in size."""
     found = (affix_of("", unit) or Affix()).unit
     last_word = re.split(r"[_ /(\[]", header.rstrip(")] "))[-1]
-    in_header = known_unit(last_word.lower())
+    in_header = known_unit(with_unit_case(last_word.lower(), last_word))
     if in_header and (converts(found, in_header) or (found.currencies and in_header.currencies)):
         return last_word
     if not found.known or not len(others) or not len(bare):

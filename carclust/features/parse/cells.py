@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from carclust.arrays import Ints
+from carclust.arrays import Bools, Ints
 from carclust.features.plan import Column
 from carclust.tables.cells import as_text
 
@@ -24,8 +24,10 @@ _MAYBE_NO_VALUE = frozenset(
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u202a\u202c\u2060\ufeff\u00ad"))
 _WHOLE_OR_DECIMAL = re.compile(r"(-?)0*(\d+)(?:(?:\.|,(?!\d{3}$))(\d+))?")
 
-TRUTH = dict.fromkeys(("true", "yes", "y", "t", "1", "wahr", "vrai", "ja", "oui", "是"), True)
-TRUTH |= dict.fromkeys(("false", "no", "n", "f", "0", "falsch", "faux", "nein", "non", "否"), False)
+YES = frozenset(("true", "yes", "y", "t", "1", "wahr", "vrai", "ja", "oui", "sí", "是", "有"))
+NO = frozenset(("false", "no", "n", "f", "0", "falsch", "faux", "nein", "non", "否", "无"))
+TICKS = YES - {"t", "1"} | {"x", "✓", "✔", "●", "√"}  # beside blanks, which then mean no
+TRUTH = dict.fromkeys(sorted(YES), True) | dict.fromkeys(sorted(NO), False)
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -71,6 +73,15 @@ def is_missing(cell: str) -> bool:
 def may_be_missing(cell: str) -> bool:
     """Whether the cell says that it has no value, unless the column has it as a level."""
     return is_missing(cell) or fold(cell) in _MAYBE_NO_VALUE
+
+
+def missing_among(cells: pa.Array, among_numbers: bool) -> Bools:
+    """Which strings say that they have no value. Only the short ones are looked at singly."""
+    cells = pc.utf8_trim_whitespace(cells)
+    short = cells.filter(pc.less(pc.binary_length(cells), 16))
+    short = short.filter(pc.invert(pc.match_substring_regex(short, "[1-9]"))).unique()
+    markers = filter(may_be_missing if among_numbers else is_missing, short.to_pylist())
+    return np.asarray(pc.is_in(cells, pa.array(list(markers), pa.string())))
 
 
 def is_numeric(cells: pa.Array) -> bool:

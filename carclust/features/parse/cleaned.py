@@ -7,14 +7,12 @@ from carclust.features.plan import Plan
 from carclust.tables.cells import as_text, flat
 
 
-def cleaned_cells(
-    plan: Plan, parsed: Parsed, cells: pa.RecordBatch | None = None
-) -> pa.RecordBatch:
+def cleaned_cells(plan: Plan, parsed: Parsed, cells: pa.RecordBatch) -> pa.RecordBatch:
     """The plan's columns as parsed: plain numbers before scaling, and null where missing.
 
-    Ignored columns come from `cells`, as typed. Without it only the name column is kept of them.
+    Ignored columns come from `cells`, as typed.
     """
-    typed = dict(zip(cells.column_names, cells.columns, strict=True)) if cells else {}
+    typed = dict(zip(cells.column_names, cells.columns, strict=True))
     columns = {}
     for column in plan.columns:
         if column.parsed:
@@ -22,8 +20,4 @@ def cleaned_cells(
             columns[column.name] = values if column.role == "number" else as_text(values)
         elif column.name in typed:
             columns[column.name] = typed[column.name]
-        elif column.role == "label" and parsed.label is not None:
-            columns[column.name] = as_text(flat(pa.array(parsed.label)))
-        elif column.name == plan.name_column and parsed.names is not None:
-            columns[column.name] = as_text(flat(pa.array(parsed.names)))
     return pa.record_batch(columns)

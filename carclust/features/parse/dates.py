@@ -27,6 +27,10 @@ _FILLER = re.compile(
 )
 _YEAR, _PART, _NAME, _GAP = r"(?P<year>[12]\d{3})", r"\d\d?", r"(?P<name>[^\W\d]+)", r"[ ,./-]{0,2}"
 _ANY_YEAR = r"(?P<year>[12]\d{3}|\d\d)"
+# With no gap, Q110 is more likely a model than the first quarter of 2010.
+_QUARTER_GAP = r"(?:[ ,./'’-]{1,3}(?:of |fy ?)?|(?=\d{4})|(?<=q))"
+_QUARTERS = {sign: index % 4 + 1 for index, sign in enumerate("1234一二三四")}
+_NO_DAY = ("0000-00-00", "0001-01-01", "9999-12-31")  # what databases write for "never"
 _FORMS = [
     re.compile(form)
     for form in (
@@ -41,8 +45,13 @@ _FORMS = [
         rf"{_NAME}{_GAP}{_YEAR}",
         rf"{_NAME}-{_ANY_YEAR}",
         rf"{_YEAR}{_GAP}{_NAME}(?:{_GAP}(?P<day>{_PART}))?",
-        rf"{_YEAR}[ -]?q(?P<quarter>[1-4])",
-        rf"q(?P<quarter>[1-4])[ -]?{_YEAR}",
+        rf"(?:fy ?|')?{_ANY_YEAR}{_GAP}q(?P<quarter>[1-4])",
+        rf"(?:q|qtr\.? ?|quarter )(?P<quarter>[1-4]){_QUARTER_GAP}{_ANY_YEAR}",
+        rf"(?P<quarter>[1-4])(?:q|\.? ?(?:qtr|quarter|quartal)){_QUARTER_GAP}{_ANY_YEAR}",
+        rf"t(?P<quarter>[1-4])[ /-]{_YEAR}",
+        rf"{_YEAR}年 ?第?(?P<quarter>[1-4一二三四])季度?",
+        rf"{_YEAR}[ -]?h(?P<half>[12])",
+        rf"h(?P<half>[12])(?:[ /-](?=\d{{4}})| ?['’]){_ANY_YEAR}",
     )
 ]
 _DAY_AND_TIME = (
@@ -68,9 +77,7 @@ def read_dates(cells: pa.Array, day_first: bool | None, serials: bool = False) -
     texts = day_texts.to_pylist()
     values = np.array([_day(text, day_first, serials) for text in texts], np.float64)[day_codes]
     values += np.array([_time(text) for text in times.to_pylist()], np.float64)[time_codes]
-    missing = np.array([may_be_missing(text) or text == "0000-00-00" for text in texts], bool)[
-        day_codes
-    ]
+    missing = np.array([may_be_missing(text) or text in _NO_DAY for text in texts], bool)[day_codes]
     return Numbers(values[codes], (np.isnan(values) & ~missing)[codes])
 
 
@@ -109,15 +116,18 @@ def _day(cell: str, day_first: bool | None, serials: bool = False) -> float:
     text = _FILLER.sub("", fold(cell)) if len(cell) < 60 else ""
     if serials and re.fullmatch(r"[1-7][0-9]{4}(?:[.,][0-9]+)?", text):
         return float(text.replace(",", ".")) - _SERIAL_OF_EPOCH
-    match = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
+    matches = filter(None, (form.fullmatch(text) for form in _FORMS))
+    match = next((m for m in matches if m.groupdict().get("name", "may") in _MONTHS), None)
     if not match:
         return np.nan
     parts = match.groupdict()
     year, month, day = int(parts["year"]), int(parts.get("month", 0)), int(parts.get("day") or 1)
     if "name" in parts:
-        month = _MONTHS.get(parts["name"], 0)
+        month = _MONTHS[parts["name"]]
     elif "quarter" in parts:
-        month = 3 * int(parts["quarter"]) - 2
+        month = 3 * _QUARTERS.get(parts["quarter"], 0) - 2
+    elif "half" in parts:
+        month = 6 * int(parts["half"]) - 5
     elif "one" in parts:
         day, month = int(parts["one"]), int(parts["two"])
         if day_first is None and day != month and max(day, month) <= 12:

@@ -26,6 +26,7 @@ class ParseWarnings:
     def unreadable(self, column: Column, cells: pa.Array, rows: Bools) -> None:
         """Count cells that are not numbers, or not in the column's unit."""
         what = "dates" if column.date else f"numbers in {column.unit}" if column.unit else "numbers"
+        what = {"size": "sizes", "amount": "amounts in its units"}.get(column.part or "", what)
         example = quoted(cells[int(rows.argmax())].as_py())
         text = f"taken as missing, for not being {what}, such as {example}"
         self._add(column, "unreadable", int(rows.sum()), text)
@@ -47,7 +48,7 @@ class ParseWarnings:
 
     def _add(self, column: Column, kind: str, count: int, text: str) -> None:
         if column.name in self.required:
-            key = (column.origin if column.bins else column.name, kind)
+            key = (column.origin if column.bins or column.part else column.name, kind)
             self._counts[key] += count
             self._texts.setdefault(key, text)
 

@@ -1,6 +1,7 @@
 """Levels: which spellings are one, which get a feature, and which look misspelt."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -19,6 +20,7 @@ from carclust.features.parse.cells import (
     rewrite,
     tidy,
 )
+from carclust.features.parse.versions import version_of
 from carclust.features.plan import Column
 
 MOST_LEVELS = 30  # with a feature each at the first fit; `update` may add as many again
@@ -102,6 +104,8 @@ class LevelReader:
     def __init__(self, column: Column) -> None:
         self._column = column
         self._positions = _positions(column)
+        versions = map(version_of, column.levels if column.split == "versions" else ())
+        self._versions = {version: rank for rank, version in enumerate(versions) if version}
         self._known = pd.CategoricalDtype(pd.Index(column.levels + column.rare, dtype="str"))
 
     def read(self, cells: pa.Array) -> pd.Categorical:
@@ -111,6 +115,8 @@ class LevelReader:
         positions = []
         for text in rewrite(spellings.to_pylist(), self._column):
             position = self._positions.get(key := level_key(text), -1)
+            if self._versions and (version := version_of(text)):
+                key, position = str(version), self._versions.get(version, -1)
             if position < 0 and not may_be_missing(text):
                 position, _ = unseen.setdefault(key, (len(known) + len(unseen), tidy(text)))
             positions.append(position)
@@ -118,6 +124,17 @@ class LevelReader:
         if unseen:
             kind = pd.CategoricalDtype(known.append(pd.Index([n for _, n in unseen.values()])))
         return self.from_codes(np.array(positions, np.int32)[codes], kind)
+
+    def ranked(self, levels: pd.Categorical) -> pd.Categorical:
+        """The levels, with each unseen version as the newest known one that is not newer."""
+        known = list(self._versions)
+        if not known or len(levels.categories) == len(known):
+            return levels
+        ranks = list(range(len(known)))
+        for version in map(version_of, levels.categories[len(known) :]):
+            related = version and version.family == known[0].family
+            ranks.append(max(0, bisect_right(known, version) - 1) if version and related else -1)
+        return self.from_codes(np.array([*ranks, -1], np.int32)[levels.codes])
 
     def from_codes(
         self, codes: np.ndarray, kind: pd.CategoricalDtype | None = None

@@ -8,7 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from carclust.arrays import Bools
-from carclust.features.parse.cells import distinct, is_missing, level_key, rewritten, tidy
+from carclust.features.parse.cells import (
+    distinct,
+    is_missing,
+    level_key,
+    missing_among,
+    rewritten,
+    tidy,
+)
 from carclust.features.parse.headers import match_columns
 from carclust.features.parse.issues import ParseWarnings, row_issues
 from carclust.features.parse.levels import LevelReader
@@ -35,6 +42,10 @@ class RowReader:
         numbers = [column for column in self._columns.values() if column.role == "number"]
         self._number_names = pd.Index([column.name for column in numbers], dtype="str")
         self._counted = numbers + [column for column in self._columns.values() if column.bins]
+        self._parts: dict[str, list[str]] = {}
+        for column in numbers:
+            if column.part:
+                self._parts.setdefault(column.origin, []).append(column.name)
         self._numbers = NumberReader(self._counted, table_name, reading.decimal, self._tally)
 
     def parse(self, cells: pa.RecordBatch | pa.Table) -> Parsed:
@@ -44,6 +55,7 @@ class RowReader:
         width, absent = len(self._number_names), np.isnan(block)
         missing = {self._counted[i].name: absent[i] for i in np.flatnonzero(absent.any(axis=1))}
         missing.pop(self._plan.volume or "", None)
+        self._excuse_absent_parts(missing)
         others: dict[str, Any] = {}
         unseen: dict[str, Bools] = {}
         for index, column in enumerate(self._counted[width:], width):
@@ -54,9 +66,10 @@ class RowReader:
                 others[name] = _prose(rewritten(self._cells(cells, column.origin), column))
                 _flag(missing, name, (others[name] == "").to_numpy())
             elif column.role == "category" and not column.bins:
-                others[name] = self._levels[name].read(self._cells(cells, column.origin))
-                _flag(missing, name, others[name].codes < 0)
-                _flag(unseen, name, self._unseen(others[name], column))
+                levels = self._levels[name].read(self._cells(cells, column.origin))
+                _flag(missing, name, levels.codes < 0)
+                _flag(unseen, name, self._unseen(levels, column))
+                others[name] = self._levels[name].ranked(levels)
         frame = pd.DataFrame(block[:width].T, columns=self._number_names, copy=False)
         if others:
             frame = pd.concat([frame, pd.DataFrame(others, copy=False)], axis=1)
@@ -69,6 +82,15 @@ class RowReader:
     def warnings(self) -> list[str]:
         """What the batches so far held that the user should check, a line for a column."""
         return self._tally.warnings()
+
+    def _excuse_absent_parts(self, missing: dict[str, Bools]) -> None:
+        """A cell of `95 kWh` has no cc, and nothing in it to correct."""
+        for names in self._parts.values():
+            flags = [missing.pop(name) for name in names if name in missing]
+            if len(flags) == len(names):
+                blank = np.logical_and.reduce(flags)
+                for name in names:
+                    _flag(missing, name, blank)
 
     def _cells(self, cells: pa.RecordBatch | pa.Table, origin: str) -> pa.Array:
         if origin not in self._positions:
@@ -108,9 +130,8 @@ def _classes(cells: pa.Array) -> pa.Array:
 
 def _prose(prose: pa.Array) -> "pd.Series[str]":
     prose = pc.utf8_trim_whitespace(prose)
-    short = prose.filter(pc.less(pc.binary_length(prose), 16)).unique().to_pylist()
-    markers = pa.array([cell for cell in short if is_missing(cell)], pa.string())
-    return _strings(pc.if_else(pc.is_in(prose, markers), "", prose))
+    missing = missing_among(prose, among_numbers=False)
+    return _strings(pc.if_else(missing, "", prose) if missing.any() else prose)
 
 
 def _strings(cells: pa.Array) -> "pd.Series[str]":

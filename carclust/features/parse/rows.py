@@ -40,9 +40,13 @@ def placeable(plan: Plan, values: pd.DataFrame) -> Bools:
     numbers = [column for column in features if column.role == "number"]
     present = ~np.isnan(values[[column.name for column in numbers]].to_numpy(np.float64))
     usable = present.sum(axis=1, dtype=np.float64)
+    shared: dict[str, list[int]] = {}  # columns read from one cell count as one
     for index, column in enumerate(numbers):
-        if cells_of[column.origin] > 1:  # columns read from one cell count as one
-            usable -= present[:, index] * (1 - 1 / cells_of[column.origin])
+        if cells_of[column.origin] > 1:
+            shared.setdefault(column.origin, []).append(index)
+    for origin, indices in shared.items():
+        parts = present[:, indices]
+        usable += parts.any(axis=1) * (len(indices) / cells_of[origin]) - parts.sum(axis=1)
     for column in features:
         if column.role == "category":
             usable += values[column.name].notna().to_numpy() / cells_of[column.origin]

@@ -1,5 +1,6 @@
 """Loading recipes, and layering them: CarPrice's, then a preset, the user's and the flags."""
 
+import re
 import tomllib
 from importlib.resources import files
 from pathlib import Path
@@ -169,7 +170,7 @@ def _layered(below: Recipe, above: Recipe, headers: Headers, origin: str) -> Rec
             n: replace(r, role="ignored") if r.role == "label" else r for n, r in rules.items()
         }
     for typed, rule in above.columns.items():
-        name = _named(typed, known, origin)
+        name = _part_named(typed, known) or _named(typed, known, origin)
         if rule.source:
             if headers.find(name):
                 raise InputError(f"{origin} derives {name!r}, but the table has such a column.")
@@ -199,6 +200,8 @@ def _layered(below: Recipe, above: Recipe, headers: Headers, origin: str) -> Rec
 
 
 def _merged(old: Rule, new: Rule, origin: str) -> Rule:
+    if new.role and new.split is None:
+        old = replace(old, split=None)
     if new.role in ("number", "text"):
         old = replace(old, bins=(), order=())
     try:
@@ -212,6 +215,14 @@ def _merged(old: Rule, new: Rule, origin: str) -> Rule:
 def _without_derived_from(recipe: Recipe, sources: list[str]) -> Recipe:
     rules = {name: rule for name, rule in recipe.columns.items() if rule.source not in sources}
     return replace(recipe, columns=rules)
+
+
+def _part_named(name: str, headers: Headers) -> str | None:
+    """`Size (2)` and `Extras: GPS` may be parts of a column. The plan will tell if they are."""
+    if headers.find(name):
+        return None
+    starts = (name[: gap.start()] for gap in re.finditer(r": | \(", name))
+    return name.strip() if any(map(headers.find, starts)) else None
 
 
 def _named(name: str, headers: Headers, origin: str) -> str:

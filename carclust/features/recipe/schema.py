@@ -5,8 +5,10 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from carclust.features.plan import Mark, Role
+from carclust.features.plan import Mark, Role, SplitKind
 from carclust.settings import Options, Positive, Reading, Scaling
+
+Number = Annotated[float, Meta(ge=-1e30, le=1e30)]
 
 
 class Rule(Options, frozen=True, kw_only=True):
@@ -20,10 +22,13 @@ class Rule(Options, frozen=True, kw_only=True):
     view: str | None = None
     first_word: bool | None = None
     missing: tuple[str | int | float, ...] = ()
+    placeholders: tuple[Number, ...] | None = None  # () keeps every value
+    split: SplitKind | bool | None = None
+    arithmetic: bool | None = None
     unit: str | None = None
     decimal: Mark | None = None
     day_first: bool | None = None
-    bins: tuple[Annotated[float, Meta(ge=-1e30, le=1e30)], ...] = ()
+    bins: tuple[Number, ...] = ()
     order: tuple[str, ...] = ()
     pool: bool | None = None
     aliases: dict[str, str | int | float] = field(default_factory=dict)

@@ -62,7 +62,7 @@ class OutputRows:
     def cleaned(self, result: Labelled, laid_out: pa.RecordBatch) -> pa.RecordBatch:
         """The batch that `of` gave, with parsed values for the cells, and the derived columns."""
         plan, cells = self._model.plan, result.rows.batch.cells
-        parsed = cleaned_cells(plan, result.rows.parsed)
+        parsed = cleaned_cells(plan, result.rows.parsed, cells)
         columns = {name: cells.column(name) for name in self._kept}
         for column in plan.columns:
             if column.parsed and (header := self._headers.find_input(column.origin)) in self._kept:

@@ -13,9 +13,11 @@ from carclust.features.parse.numbers.units import (
     Unit,
     known_unit,
     unit_of,
+    with_unit_case,
 )
 
 RANGE_WORDS = r"-|~|～|〜|\bto\b|\bbis\b|à|至|到|\.\."
+ADDITIVE_KINDS = ("mass", "volume", "data", "power", "energy", "charge")  # 2 x 60 cm is a size
 
 _ROUGH_BEFORE = re.compile(
     r"(?:[<>]=?|[~≈≤≥]|approx(?:\.|imately)?|about|around|circa|ca\.|up to|from|over|under"
@@ -29,6 +31,12 @@ _MULTIPLIER = re.compile(
     r"(?:(?<![a-z])|(?![a-zà-ÿ/\d]))\.? ?(.*)"
 )
 _FRACTION = re.compile(r"(?:[ -](\d\d?))?[/⁄](2|3|4|8|16|32|64)(?!\d) ?(.*)")
+_TIMES_NOTE = re.compile(
+    r"[(\[] ?(?:[x×*] ?(\d{1,3})|(\d{1,3}) ?[x×]|(?:pack|set) of (\d{1,3})) ?[)\]]"
+)
+_TIMES_AFTER = re.compile(r"(.*?\S) ?[x×*] ?(\d{1,3})")  # 8GB x 2
+_TIMES_BEFORE = re.compile(r" ?[x×*] ?(\d{1,5}(?:\.\d+|,\d\d?)?) ?(\D.*)")  # 2 x 8GB
+_SUM = re.compile(r"((?: ?\+ ?\d{1,3})+)(?![\d.,]) ?(\D*)")
 _TWO_UNITS = re.compile(r"(\D+?) ?(\d{1,3}(?:\.\d+)?) ?(\D*)")
 
 
@@ -45,12 +53,14 @@ class Affix(NamedTuple):
     """How to read one numeral: `(numeral * part + plus) * sign * multiplier`, in `unit`."""
 
     unit: Unit = NO_UNIT
-    spelling: str = ""  # of the unit, in lower case
+    spelling: str = ""  # of the unit, in lower case unless the case matters
     multiplier: float = 1.0
     sign: int = 1
     part: float = 1.0
     plus: float = 0.0
     rough: bool = False  # a bound or an estimate: <5, 5+, about 5
+    times: float = 1.0  # a note that multiplies the value: 24 (x4)
+    computed: bool = False  # `part` or `plus` holds a second numeral: 2 x 8GB, 2+2
 
 
 @lru_cache(maxsize=4096)
@@ -76,7 +86,33 @@ def terms_of(shape: CellTemplate) -> tuple[Affix, ...]:
 def affix_of(before: str, after: str) -> Affix | None:
     """The meaning of the text on each side of a numeral, or None if any of it is not understood."""
     spaced = after[:1].isspace() or "VULGAR" in unicodedata.name(after[:1] or " ", "")
-    before, after = fold(before + "0")[:-1].strip(), fold("0" + " " * spaced + after)[1:]
+    before = fold(before + "0")[:-1].strip()
+    after = with_unit_case(fold("0" + " " * spaced + after)[1:], after)
+    term = _plain_affix(before, after) or _computed_affix(before, after)
+    if term and (note := _TIMES_NOTE.search(after)):
+        return term._replace(times=float(note[note.lastindex or 0]))
+    return term
+
+
+def _computed_affix(before: str, after: str) -> Affix | None:
+    """A pack of equal amounts, or a sum of things counted."""
+    if (added := _SUM.fullmatch(after)) and (term := _plain_affix(before, added[2])):
+        plus = sum(map(float, added[1].split("+")[1:]))
+        counted = term == Affix() or not term.unit.known  # 8+128GB is two sizes
+        return term._replace(plus=plus, computed=True) if counted else None
+    if pack := _TIMES_BEFORE.fullmatch(after):
+        size, unit = pack[1].replace(",", "."), pack[2]
+    elif pack := _TIMES_AFTER.fullmatch(after):
+        size, unit = pack[2], pack[1]
+    else:
+        return None
+    term = _plain_affix(before, unit)
+    if not term or term.plus or term.unit.kind.partition(" ")[0] not in ADDITIVE_KINDS:
+        return None
+    return term._replace(part=term.part * float(size), computed=True)
+
+
+def _plain_affix(before: str, after: str) -> Affix | None:
     if before == '="' and after.endswith('"'):
         before, after = "", after[:-1]
     before, rough = _without(_ROUGH_BEFORE, before.removeprefix("'"))

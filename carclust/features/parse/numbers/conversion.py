@@ -7,7 +7,13 @@ import numpy as np
 
 from carclust.arrays import Bools, Floats
 from carclust.features.parse.numbers.affixes import Affix, affix_of
-from carclust.features.parse.numbers.units import NO_UNIT, SHORT_MULTIPLIERS, converts, unit_of
+from carclust.features.parse.numbers.units import (
+    NO_UNIT,
+    SHORT_MULTIPLIERS,
+    converts,
+    meaning_beside,
+    unit_of,
+)
 from carclust.features.plan import Column
 
 
@@ -18,13 +24,22 @@ class TargetUnit(NamedTuple):
     abbreviated: bool
     span: tuple[float, float] | None
     extra_unit: str | None  # the one unit that a column with none accepts; None accepts any
+    exact_units: bool
+    arithmetic: bool
 
     @classmethod
     def of(cls, column: Column, extra_unit: str | None = None) -> "TargetUnit":
         """The target of a plan's column."""
-        return cls(
-            affix_of("", column.unit) or Affix(), column.abbreviated, column.span, extra_unit
-        )
+        term = affix_of("", column.unit if column.exact_units else column.unit.lower()) or Affix()
+        rules = column.exact_units, column.arithmetic
+        return cls(term, column.abbreviated, column.span, extra_unit, *rules)
+
+    def meant(self, term: Affix) -> Affix:
+        """The term as this column means it: `6 mo` is months beside years."""
+        term = self.expanded(term)
+        if not self.exact_units:
+            return term._replace(unit=unit_of(term.spelling.casefold()) or term.unit)
+        return term._replace(unit=meaning_beside(term.spelling, self.term.spelling) or term.unit)
 
     def expanded(self, term: Affix) -> Affix:
         """The term with the `m` of `1.2m` as a million, where this column means that."""
@@ -49,8 +64,12 @@ class Conversion(NamedTuple):
 @lru_cache(maxsize=8192)
 def conversion(term: Affix, target: TargetUnit) -> Conversion:
     """How to give the term's numerals in the target's unit."""
-    term, wanted = target.expanded(term), target.term
-    size = term.sign * term.multiplier / wanted.multiplier
+    term, wanted = target.meant(term), target.term
+    if term.computed and not target.arithmetic:
+        return Conversion()
+    size = (
+        term.sign * term.multiplier / wanted.multiplier * (term.times if target.arithmetic else 1)
+    )
     factor, offset = term.part * size, term.plus * size
     if term.unit == NO_UNIT and (term.multiplier == 1 or wanted.unit.known):  # not 4K among 1080p
         return Conversion(factor, offset, factor * _second_guess(term, target))

@@ -22,6 +22,7 @@ from carclust.features.parse.numbers.values import (
     prepared,
     read_numbers,
 )
+from carclust.features.parse.parts.reader import CompoundCells
 from carclust.features.plan import Column, Mark
 
 _CONTRARY_CELLS = 10  # fewer are strays, and not another way of writing
@@ -41,11 +42,19 @@ class NumberReader:
         self._doubtful: dict[str, str] = {}  # a cell of each column that either mark can read
         self._day_first: dict[str, bool] = {}
         self._extra_units: dict[str, str] = {}
+        self._parts: dict[str, list[int]] = {}  # the columns that each split column gives
+        for index, column in enumerate(columns):
+            if column.part:
+                self._parts.setdefault(column.origin, []).append(index)
 
     def read(self, cells: list[pa.Array], rows: int) -> tuple[Floats, dict[str, Bools]]:
         """The values as [columns, rows], and the unreadable rows of each column that has any."""
+        compound = {
+            origin: CompoundCells(cells[first], self._columns[first])
+            for origin, (first, *_) in self._parts.items()
+        }
         if rows and not self._doubtful:
-            self._settle_marks(cells)
+            self._settle_marks(cells, compound)
         block, unreadable = np.empty((len(cells), rows)), {}
         for start in range(0, len(cells), _JOINED_COLUMNS):
             group = slice(start, start + _JOINED_COLUMNS)
@@ -53,11 +62,23 @@ class NumberReader:
                 block[group] = joined.reshape(block[group].shape)
                 continue
             for index, column in enumerate(self._columns[group], start):
+                if column.part:
+                    continue
                 numbers = (self._dates if column.date else self._quantities)(cells[index], column)
                 block[index] = numbers.values
                 if numbers.unreadable.any() and column.name in self._tally.required:
                     unreadable[column.name] = numbers.unreadable
                     self._tally.unreadable(column, cells[index], numbers.unreadable)
+        for origin, indices in self._parts.items():
+            columns = [self._columns[index] for index in indices]
+            block[indices], unread = compound[origin].read(columns)
+            required = [column for column in columns if column.name in self._tally.required]
+            if required and unread.any():
+                unreadable |= {column.name: unread for column in required}
+                self._tally.unreadable(required[0], cells[indices[0]], unread)
+        for index, column in enumerate(self._columns):
+            for value in column.placeholders:
+                block[index, block[index] == value] = np.nan
         return block, unreadable
 
     def _joined(self, cells: list[pa.Array], group: slice) -> Floats | None:
@@ -67,9 +88,16 @@ class NumberReader:
             return None
         return plain_values(prepared(pa.concat_arrays(cells[group]), self._columns[group.start]))
 
-    def _settle_marks(self, cells: list[pa.Array]) -> None:
+    def _settle_marks(self, cells: list[pa.Array], compound: dict[str, CompoundCells]) -> None:
+        def evidence_in(array: pa.Array, column: Column) -> decimal_mark.Evidence:
+            if column.date or column.part in ("tag", "count"):
+                return decimal_mark.Evidence()
+            if column.part:
+                array = compound[column.origin].pieces(column).texts
+            return decimal_mark.weigh(array)
+
         weighed = [
-            (column, decimal_mark.Evidence() if column.date else decimal_mark.weigh(array))
+            (column, evidence_in(array, column))
             for column, array in zip(self._columns, cells, strict=True)
         ]
         self._doubtful = {column.name: evidence.example for column, evidence in weighed}

@@ -1,6 +1,8 @@
 """Units, currencies and multipliers: how they are spelt, and which convert to which."""
 
+import math
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -8,7 +10,8 @@ from functools import lru_cache
 _SIZES: dict[str, dict[float, str]] = {
     "mass": {
         1e-6: "mg milligram", 1e-3: "g gr gm gram gramme 克 г", 0.5: "斤",
-        1: "kg kilo kilogram kilogramme 千克 公斤 кг", 1e3: "tonne 吨",
+        1: "kg kilo kilogram kilogramme 千克 公斤 кг", 1e3: "tonne ton metricton 吨 т",
+        1e-9: "μg mcg microgram", 907.18474: "shortton uston", 1016.0469088: "longton",
         0.028349523125: "oz ounce", 0.45359237: "lb pound 磅",
     },
     "length": {
@@ -16,7 +19,7 @@ _SIZES: dict[str, dict[float, str]] = {
         1e-2: "cm centimeter centimetre 厘米 см", 1: "m meter metre mtr 米 м",
         1e3: "km kilometer kilometre 公里 千米 км",
         0.0254: "in inch inches \" '' ” ′′ 英寸 zoll pouce", 0.3048: "ft foot feet ' ′",
-        0.9144: "yd yard", 1609.344: "mi mile",
+        0.9144: "yd yard", 1609.344: "mi mile", 1e-9: "nanometer nanometre 纳米",
     },
     "area": {
         1e-4: "cm2 sqcm", 1: "m2 sqm qm sqmeter sqmetre squaremeter squaremetre 平方米 平米 м2",
@@ -33,12 +36,21 @@ _SIZES: dict[str, dict[float, str]] = {
         1e-6: "kb", 1e-3: "mb mo megabyte", 1: "gb go gigabyte гб", 1e3: "tb to terabyte тб",
         2**20 / 1e9: "mib", 2**30 / 1e9: "gib", 2**40 / 1e9: "tib",
     },
-    "data rate": {1e-3: "kbps kbit/s", 1: "mbps mbit/s", 1e3: "gbps gbit/s"},
+    "data rate": {
+        1e-3: "kbps kbit/s", 1: "mbps mbit/s", 1e3: "gbps gbit/s", 1e6: "tbps tbit/s",
+        8e-3: "kbyte/s kb/s kb/sec", 8: "mbyte/s mb/s mb/sec", 8e3: "gbyte/s gb/s gb/sec",
+        8e6: "tbyte/s tb/s tb/sec",
+    },
     "power": {
         1: "w watt 瓦 вт", 1e3: "kw kilowatt 千瓦 квт", 745.69987: "hp bhp horsepower",
-        735.49875: "ps cv ch pk 马力 匹 лс",
+        735.49875: "ps cv ch pk 马力 匹 лс", 1e-3: "milliwatt", 1e6: "mw megawatt 兆瓦",
+        1e9: "gw gigawatt",
     },
-    "energy": {1: "wh whr", 1e3: "kwh 千瓦时", 1 / 3.6: "kj", 4.184 / 3.6: "kcal"},
+    "energy": {
+        1e-3: "milliwatthour", 1: "wh whr", 1e3: "kwh 千瓦时", 1e6: "mwh megawatthour", 1e9: "gwh",
+        1 / 3600: "joule", 1 / 3.6: "kj", 1e3 / 3.6: "mj", 4.184 / 3.6: "kcal",
+    },
+    "resistance": {1: "ω ohm", 1e3: "kω kohm", 1e6: "mω megohm"},
     "charge": {1e-3: "mah 毫安时", 1: "ah"},
     "voltage": {1e-3: "mv", 1: "v volt", 1e3: "kv"},
     "current": {1e-3: "ma", 1: "amp ampere"},
@@ -111,12 +123,69 @@ _UNITS = {
     for spellings, codes in ({code: code for code in _CODES.split()} | _SIGNS).items()
     for spelling in spellings.split()
 }
+# Spellings whose letter case matters. In any other case they have the meaning listed above.
+_BY_CASE = {
+    "mW": Unit("power", 1e-3), "MW": _UNITS["mw"], "mWh": Unit("energy", 1e-3),
+    "MWh": _UNITS["mwh"], "mHz": Unit("frequency", 1e-3), "MHz": _UNITS["mhz"],
+    "mV": _UNITS["mv"], "MV": Unit("voltage", 1e6), "mJ": Unit("energy", 1e-3 / 3600),
+    "MJ": _UNITS["mj"], "mPa": Unit("pressure", 1e-8), "MPa": _UNITS["mpa"],
+    "mΩ": Unit("resistance", 1e-3), "MΩ": _UNITS["mω"], "Nm": _UNITS["nm"],
+} | {
+    f"{prefix}{letter}{per}": _UNITS[f"{prefix.lower()}{word}/s"]
+    for prefix in "kKMGT"
+    for letter, word in (("b", "bit"), ("B", "byte"))
+    for per in ("/sec", "/s", "ps")
+    if (prefix, letter) != ("k", "b")
+}  # fmt: skip
+_CASED = re.compile(rf"(?<![^\W\d])(?:{'|'.join(_BY_CASE)})(?![^\W\d])")
+_UNITS |= _BY_CASE
+# What else a spelling may mean, in a column whose other cells are of that kind.
+OTHER_MEANINGS = {
+    "nm": ("nanometre",), "mo": ("month",), "mos": ("month",), "m": ("min", "month"),
+    "d": ("day",), "w": ("week",), "y": ("year",), "t": ("tonne", "short ton", "TB"),
+    "mt": ("tonne",), "ton": ("short ton",), "tons": ("short ton",), "oz": ("fl oz",),
+    "g": ("GB",), "a": ("amp",), "c": ("°C",), "f": ("°F",), "j": ("joule",), "mw": ("mW",),
+    "mwh": ("mWh",), "kb/s": ("kbit/s",), "mb/s": ("Mb/s",), "gb/s": ("Gb/s",),
+}  # fmt: skip
 _WORDS = re.compile(r"(?:/ ?)?[^\W\d_]+(?:[ /.·-]{1,2}[^\W\d_]+){0,3}\.?|[°★*]")
 _SCALE = re.compile(r"(?:/ ?|out of |sur |von )(5|10|20|100)(?: stars?)?|: ?1|/ ?100 ?(?:km|g|ml)")
 
 
+def with_unit_case(folded: str, typed: str) -> str:
+    """Text in lower case, with the capitals put back that tell `Mb/s` from `MB/s`."""
+    for spelling in _CASED.findall(unicodedata.normalize("NFKC", typed)):
+        folded = folded.replace(spelling.casefold(), spelling, 1)
+    return folded
+
+
+@lru_cache(maxsize=4096)
+def meaning_beside(spelling: str, usual: str) -> Unit | None:
+    """The unit that a spelling means in a column of the `usual` one, if it converts to that.
+
+    Of several, the one of the same system and nearest in size: a ton is 1000 kg, or 2000 lb.
+    """
+    wanted = unit_of(usual)
+    if not wanted or spelling == usual.casefold():
+        return wanted
+    others = OTHER_MEANINGS.get(spelling, ())
+    if spelling == "oz" and usual.endswith("oz"):  # such a column says which ounces are fluid
+        others = ()
+    meanings = [unit_of(spelling), *(unit_of(with_unit_case(o.lower(), o)) for o in others)]
+
+    def strangeness(unit: Unit) -> tuple[bool, bool, float]:
+        digits = abs(math.log10(unit.size / wanted.size))
+        return not _is_whole(digits), not _is_whole(10**digits), digits
+
+    fitting = [unit for unit in meanings if unit and converts(unit, wanted)]
+    return min(fitting, key=strangeness, default=None)
+
+
+def _is_whole(value: float) -> bool:
+    return abs(value - round(value)) < 1e-6
+
+
 def known_unit(text: str) -> Unit | None:
-    """The unit that all of `text`, in lower case, spells."""
+    """The unit that all of `text` spells. It is in lower case, or from `with_unit_case`."""
     key = text.replace(" ", "").replace(".", "").replace("^", "")
     return _UNITS.get(key) or (_UNITS.get(key.removesuffix("s")) if len(key) > 2 else None)
 

@@ -37,6 +37,7 @@ from carclust.tables.cells import as_text
 LARGEST = 1e30  # well inside float32
 QUICK_CELLS = 256  # from here, cutting one shape off all cells beats reading the distinct ones
 _QUICK_SHAPES = 3
+FREE = ("free", "gratis", "gratuit", "kostenlos", "免费")
 
 
 @dataclass
@@ -66,7 +67,7 @@ def is_plain(column: Column) -> bool:
     """Whether `plain_values` is right for this column wherever it succeeds."""
     has_steps = column.aliases or column.missing_values or column.first_word
     is_guess = column.unit and conversion(Affix(), TargetUnit.of(column)).fallback
-    return column.decimal == "." and not (column.date or has_steps or is_guess)
+    return column.decimal == "." and not (column.date or column.part or has_steps or is_guess)
 
 
 def plain_values(cells: pa.Array) -> Floats | None:
@@ -166,7 +167,7 @@ def _word_value(shape: CellTemplate, binary: bool) -> float:
         return np.nan if text == "#div/" or lone_unit else np.inf
     if text in NUMBER_WORDS:
         return NUMBER_WORDS[text]
-    if text in ("free", "gratis", "gratuit", "kostenlos", "免费"):
+    if text in FREE:
         return 0.0
     if binary and text in TRUTH:
         return float(TRUTH[text])

@@ -1,0 +1,1 @@
+"""Deciding which columns hold several values a cell, and naming each."""

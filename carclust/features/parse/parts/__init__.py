@@ -1,0 +1,1 @@
+"""Cells that hold several values: sizes, amounts and lists."""
