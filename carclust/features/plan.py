@@ -86,6 +86,12 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         return [c for c in self.columns if c.parsed and (c.feature or c.name == self.within)]
 
     @property
+    def unused(self) -> list[Column]:
+        """The input columns that are left out, and from which nothing is derived."""
+        used = {c.origin for c in self.columns if c.role != "ignored"} | {self.known}
+        return [c for c in self.columns if not c.source and c.name not in used]
+
+    @property
     def label(self) -> str | None:
         """The column of known classes, if the user named one."""
         return next((c.name for c in self.columns if c.role == "label"), None)

@@ -32,6 +32,7 @@ from carclust.tables.cells import as_text, content, declared_unit, flat
 from carclust.tables.sampling import Sample
 
 _MOST_LISTED = 5
+_MOST_UNUSED = 30
 
 
 def infer_plan(sample: Sample, recipe: Recipe, observer: Observer) -> Plan:
@@ -282,6 +283,14 @@ def _warn(decisions: list[RoleDecision], rules: dict[str, Rule], observer: Obser
     used = {name for f in decisions if f.column.parsed for name in (f.column.name, f.column.origin)}
     if idle := [n for n, rule in rules.items() if rule.weight and not rule.role and n not in used]:
         observer.warn(f"The weight of {_listed(idle)} has no effect, since it is not a feature.")
+
+
+def note_unused(plan: Plan, observer: Observer) -> None:
+    """Name the columns that the model does not use, in one line."""
+    if names := [column.name for column in plan.unused]:
+        more = f" and {len(names) - _MOST_UNUSED:,} more" if len(names) > _MOST_UNUSED else ""
+        listed = ", ".join(" ".join(name.split()) for name in names[:_MOST_UNUSED])
+        observer.note(f"Columns not used: {listed}{more}. The model's recipe.toml says why.")
 
 
 def _refuse_without_features(plan: Plan) -> None:

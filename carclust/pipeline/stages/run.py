@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from carclust.features.infer.table import note_unused
 from carclust.observer import Observer
 from carclust.pipeline.fitting.prepare import RecipeSources, write_cleaned
 from carclust.pipeline.fitting.writer import model_writer
@@ -57,6 +58,7 @@ def run(
 
         fitter = writer.fitter(scheduler)
         data = fitter.prepare(opened, sources)
+        note_unused(data.plan, log)
         replacing = writer.check_replacing(data)
         if cleaned is not None:
             write_cleaned(data, opened, job.reading, Path(cleaned))
