@@ -31,10 +31,13 @@ $(BIN)/python:
 	@test -n "$(PYTHON)" || { echo "carclust needs Python 3.11 or 3.12: make PYTHON=..."; exit 1; }
 	$(PYTHON) -m venv .venv
 
+# pip compiles no bytecode for an editable install, and a job that cannot write it starts slowly.
 .venv/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet -e .
+	$(BIN)/python -m compileall -q carclust
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet -e '.[dev]'
+	$(BIN)/python -m compileall -q carclust
 	touch $@ .venv/installed

@@ -26,7 +26,8 @@ from carclust.cli.main import exit_code
 def loaded(*names):
     return [name for name in names if name in sys.modules]
 assert exit_code(["predict", "cars.csv", "-o", "again.csv"]) == 0
-assert not (heavy := loaded("mindspore", "sklearn", "scipy", "plotly", "joblib", "rich")), heavy
+heavy = loaded("mindspore", "sklearn", "scipy", "plotly", "joblib", "rich", "duckdb", "tokenizers")
+assert not heavy, heavy
 assert exit_code(["evaluate", "-q"]) == exit_code(["similar", "cars.csv", "-o", "r.csv"]) == 0
 carclust.Clusterer.load("saves").predict("cars.csv")
 assert loaded("mindspore", "onnxruntime") == ["onnxruntime"]

@@ -40,9 +40,9 @@ def main() -> NoReturn:
 def exit_code(arguments: list[str]) -> int:
     """Run one command, and explain on stderr whatever stopped it."""
     try:
-        from carclust.cli.app import app
+        from carclust.cli.app import app_for
 
-        app(arguments, prog_name="carclust")
+        app_for(arguments)(arguments, prog_name="carclust")
     except BaseException as error:
         return 128 + _received[0] if _received else _explain(error, "--debug" in arguments)
     return 0

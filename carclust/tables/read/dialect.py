@@ -72,10 +72,13 @@ def _named_delimiter(option: str) -> str:
 
 def _sniff_delimiter(head: str, name: str) -> str:
     """Find the delimiter from the first lines of a file."""
-    import duckdb
-
     lines = _table_lines(head)
     check_width(name, 1 + max(map(lines[0].count, _CANDIDATES)))
+    present = [mark for mark in _CANDIDATES if any(mark in line for line in lines)]
+    if len(present) == 1 and all(present[0] in line for line in lines):
+        return present[0]  # there is nothing to choose, and DuckDB is a fifth of a short `predict`
+    import duckdb
+
     with scratch_file() as sample, writing(sample):
         sample.write_bytes("\n".join([*lines, ""]).encode())
         try:
