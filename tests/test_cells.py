@@ -10,9 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from carclust.errors import InputError
 from carclust.features.parse.dates import read_dates
 from carclust.features.parse.numbers.values import QUICK_CELLS, read_numbers
 from carclust.features.plan import Column
+from carclust.tables.cells import with_unit
 from tests.planning import one_column, planned
 
 COLUMNS = {
@@ -55,6 +57,22 @@ COLUMNS = {
     "ratings": {"4.5/5": 4.5, "3/5": 3, "4 out of 5 stars": 4},
     "counted things": {"1 seat": 1, "5 seats": 5, "7 Seats": 7},
     "notes": {"6.1 inches": 6.1, "6.9 inches (unfolded)": 6.9, "7 (inches)": 7},
+    "bits": {"100 Mb/s": 100, "50Mb/s": 50, "10 MB/s": 80, "1 Gbps": 1000, "5 MBps": 40,
+             "8 mb/s": 8},
+    "bytes": {"100 MB/s": 100, "50 MB/s": 50, "80 Mb/s": 10, "800 kb/s": 0.1, "8 mb/s": 8},
+    "hertz": {"2 Hz": 2, "3 Hz": 3, "500 mHz": 0.5, "1 MHz": 1e6, "2 mhz": 2e6},
+    "watt hours": {"5 Wh": 5, "6 Wh": 6, "500 mWh": 0.5, "1 MWh": 1e6, "200 mwh": 0.2},
+    "megawatts": {"500 kW": 500, "800 kW": 800, "2 MW": 2000, "1.5 mw": 1500, "1 megawatt": 1000},
+    "months": {"6 mo": 6, "18 mo": 18, "3m": 3, "2 yr": 24},
+    "megaoctets": {"2 Go": 2, "4 Go": 4, "500 Mo": 0.5},
+    "nanometres": {"7 nm": 7, "14nm": 14, "0.13 μm": 130},
+    "minutes": {"45m": 45, "30 m": 30, "2h": 120},
+    "tonnes": {"500 kg": 500, "800 kg": 800, "2 tons": 2000, "1.5 t": 1500},
+    "short tons": {"2 tons": 2, "3 tons": 3, "1000 lb": 0.5},
+    "multiplied": {"24 (x4)": 96, "32": 32, "8 (2x)": 16, "10 x2": 20},
+    "caches": {"2304KB(x2)": 4608, "768KB": 768, "2 x 512 KB": 1024, "1MB x 2": 2000},
+    "packs": {"3x125 g": 375, "500 g": 500, "100 g (Pack of 2)": 200, "1 kg (2 x 500 g)": 1000},
+    "sums": {"2+2": 4, "5": 5, "2 + 3 + 2": 7},
     "spreadsheet": {"'12": 12, "'-3": -3, '="007"': 7, "#DIV/0!": None, "#N/A": None, "\u200b5": 5},
     "markers": {"1": 1, "2": 2, "?": None, "-": None, "NA": None, "nan": None, "暂无": None},
 }  # fmt: skip
@@ -192,3 +210,42 @@ def test_points_in_prices_and_round_distances_are_thousands(template):
 def test_eight_digits_are_dates_only_if_all_are():
     assert one_column(["20240321", "20231130", "20220201"]).read("x")[0] == DAY
     assert one_column(["20240321", "20231130", "20225000"]).read("x")[0] == 20240321
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["Q3 2016", "2016 Q3", "Q3'16", "Q3 ’16", "2016Q3", "3Q16", "2016-Q3", "Q3/2016", "Q3 FY16",
+     "3rd quarter 2016", "2016年第三季度", "H2 2016"],
+)  # fmt: skip
+def test_a_quarter_is_its_first_day(cell):
+    fit = one_column([cell, "2016-07-01", "Q1 2024"])
+    first, second, _ = fit.read("x")
+    assert fit["x"].date
+    assert first == second
+
+
+def test_a_plan_of_format_1_reads_cells_as_it_was_fitted():
+    def read(unit, *cells):
+        column = Column(name="x", role="number", reason="", unit=unit, span=(1, 1000))
+        return pa.array(read_numbers(pa.array(cells), column).values, from_pandas=True).to_pylist()
+
+    assert read("", "24 (x4)", "2+2", "-999") == [24, None, -999]
+    assert read("Mb/s", "10 MB/s", "10 Mb/s", "1 GB/s") == [10, 10, 1000]
+    assert read("yr", "6 mo", "2 yr") == [None, 2]
+
+
+def test_typed_numbers_ignore_every_decimal_mark():
+    fit = planned({"x": [1.955, 2.125, 3.5], "y": ["7,8", "6", "5,25"]}, decimal=",")
+    assert fit.read("x", decimal=",") == [1.955, 2.125, 3.5]
+    assert one_column(["1,5", "2,25", "3"]).read("x", ["1.9550", "1,9550"]) == [1.955, 1.955]
+
+
+def test_a_unit_under_the_header_is_that_of_the_bare_numbers():
+    def table(unit, cells):
+        return pa.table([cells], pa.schema([with_unit(pa.field("x", pa.string()), unit)]))
+
+    fit = planned(table("kg", ["1.5", "2", "900 g"]))
+    assert fit.read("x") == [1.5, 2, 0.9]
+    assert fit.parse(table("g", ["1500", "2 kg"])).values["x"].tolist() == [1.5, 2]
+    with pytest.raises(InputError, match="gives x in cm"):
+        fit.parse(table("cm", ["15"]))

@@ -3,6 +3,7 @@
 import random
 
 import msgspec
+import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
@@ -15,6 +16,7 @@ from carclust.features.plan import Plan
 from carclust.features.recipe.write import recipe_text
 from carclust.tables.table import Batch
 from tests.planning import cells_of, one_column, planned
+from tests.support import invoke, read
 
 SIZES = [(120, 60, 75), (80, 45.5, 200), (35, 30, 40)]
 EXTRAS = ["GPS", "Heated seats", "Sun roof", "Tow bar", "Alarm", "Radio / CD"]
@@ -33,7 +35,7 @@ def lists(rows=40, pool=EXTRAS):
 @pytest.mark.parametrize(
     "form",
     ["{} x {} x {} cm", "{}x{}x{}", "{}×{}×{}cm", "{} X {} X {} CM", "{}*{}*{} mm",
-     "{} by {} by {}",
+     "{} by {} by {}", "{}, {}, {} cm", "{} {} {} cm",
      "{}cm x {}cm x {}cm", '{}" x {}" x {}"', "{}/{}/{} cm", "{}-{}-{} cm", "{} х {} х {} см",
      "{} | {} | {}", "{} x {} x {} cm (L x W x H)", "W{} x D{} x H{} cm", "{}W x {}D x {}H",
      '{}"L x {}"W x {}"H', "L: {} cm, W: {} cm, H: {} cm", "{} (L) x {} (W) x {} (H) mm",
@@ -70,6 +72,7 @@ def test_later_sizes_are_converted_reordered_and_reported():
         (["4096x2304@60Hz", "1920 x 1080", "1366x768"],
          {"1": [4096, 1920, 1366], "2": [2304, 1080, 768]}),
         (["205/55 R16", "225/45ZR17 94W"], {"1": [205, 225], "2": [55, 45], "3": [16, 17]}),
+        (["5'6\" x 3'", '70 x 40"', '80 x 50"'], {"1": [66, 70, 80], "2": [36, 40, 50]}),
         (["8GB/128GB", "12GB/1TB", "6GB/64GB"], {"1": [8, 12, 6], "2": [128, 1000, 64]}),
         (["450 Watt & 38 Amps", "500 Watt", "30 Amps & 0.6 kW"],
          {"Watt": [450, 500, 600], "Amps": [38, None, 30]}),
@@ -255,3 +258,18 @@ def test_any_cells_can_be_planned_and_each_is_read_by_itself(cells):
     for name, values in parts(fit).items():
         if fit[name].part:
             assert fit.read(name, cells[:1], decimal=fit[name].decimal) == values[:1]
+
+
+def test_the_commands_show_replay_and_keep_the_parts(here):
+    table = pd.DataFrame(compound_table()).assign(sku=[f"A{row}" for row in range(40)])
+    table.to_csv("parts.csv", index=False)
+    fit = ["-k", "2", "--method", "kmeans", "--cleaned", "cleaned.csv"]
+    said = invoke("run", "parts.csv", "-o", "fitted.csv", *fit)
+    assert "Columns not used: sku." in said.err
+    cleaned = pd.read_csv("cleaned.csv")
+    assert cleaned["size (2)"].tolist() == [int(size.split()[2]) for size in table["size"]]
+    assert cleaned["extras: GPS"].tolist() == table["extras"].str.contains("GPS").tolist()
+    assert cleaned["price"].isna().sum() == 5
+    invoke("update", "parts.csv")
+    invoke("predict", "parts.csv", "-o", "later.csv")
+    assert read("later.csv")["cluster"].equals(read("fitted.csv")["cluster"])

@@ -131,7 +131,7 @@ class _TableEvidence:
         """The unit that the file gives under the column's header, if carclust can read it."""
         unit = declared_unit(self._fields[name])
         term = affix_of("", unit)
-        return unit if term and term.spelling else ""
+        return unit if term and term.spelling and term.unit.known else ""
 
 
 def extend_plan(plan: Plan, sample: Sample, observer: Observer) -> Plan:

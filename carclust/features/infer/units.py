@@ -109,7 +109,7 @@ def _usual_unit(rows: Counter[Affix], typed: dict[Affix, str], target: TargetUni
         )
 
     commonest = [spelling for spelling, _ in by_spelling.most_common(8)]
-    best = max((s for usual in commonest for s in (usual, *_borne_out(usual, terms))), key=readable)
+    best = max((s for usual in commonest for s in (*_borne_out(usual, terms), usual)), key=readable)
     if best not in terms:
         return best
     as_typed = re.search(re.escape(best), typed[terms[best]], re.IGNORECASE)
@@ -121,8 +121,9 @@ def _borne_out(spelling: str, others: dict[str, Affix]) -> list[str]:
     return [
         meaning
         for meaning in OTHER_MEANINGS.get(spelling, ())
-        for other in others.keys() - {spelling}
-        if (unit := meaning_beside(spelling, other))
+        for other in others
+        if other != spelling
+        and (unit := meaning_beside(spelling, other))
         and unit != others[spelling].unit
         and unit == (affix_of("", meaning) or Affix()).unit
     ]

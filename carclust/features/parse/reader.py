@@ -23,7 +23,7 @@ from carclust.features.parse.numbers.reader import NumberReader
 from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Column, Plan
 from carclust.settings import Reading
-from carclust.tables.cells import as_text, flat
+from carclust.tables.cells import as_text, declared_unit, flat
 from carclust.tables.table import Batch
 
 
@@ -31,7 +31,7 @@ class RowReader:
     """Parses the batches of one file, in order."""
 
     def __init__(self, plan: Plan, columns: list[str], table_name: str, reading: Reading) -> None:
-        self._plan = plan
+        self._plan, self._started = plan, False
         found = match_columns(plan, columns, table_name)
         positions = {name: index for index, name in enumerate(columns)}
         self._positions = {origin: positions[name] for origin, name in found.items()}
@@ -50,6 +50,10 @@ class RowReader:
 
     def parse(self, cells: pa.RecordBatch | pa.Table) -> Parsed:
         """Read the rows of `cells`, whose columns are the file's."""
+        if not self._started:
+            self._started, fields = True, list(cells.schema)
+            units = {name: declared_unit(fields[at]) for name, at in self._positions.items()}
+            self._numbers.declare_units(units)
         raw = [self._cells(cells, column.origin) for column in self._counted]
         block, unreadable = self._numbers.read(raw, cells.num_rows)  # [columns, rows]
         width, absent = len(self._number_names), np.isnan(block)

@@ -38,7 +38,11 @@ def as_sizes(
     whole = np.array([size.whole for size in cells.sizes]) & (lengths > 0)
     all_said = bool(cells.counts[whole].sum() >= _MOST * filled)
     short = all(len(axis) == 1 for size in cells.sizes for axis in size.axes)  # 4x2 and 4x4
-    if not forced and (short or not (all_said or cells.counts[lengths > 0].sum() >= 0.9 * filled)):
+    listed = 2 * _rows(cells, [size.listed for size in cells.sizes]) > filled
+    uneven = listed and np.bincount(lengths, cells.counts)[2:].max() < 0.9 * filled
+    if not forced and (
+        short or uneven or not (all_said or cells.counts[lengths > 0].sum() >= 0.9 * filled)
+    ):
         return None
     letters = _tally(([size.letters] if size.letters else [] for size in cells.sizes), cells)
     axes = next(iter(letters), "")

@@ -36,6 +36,7 @@ _TIMES_NOTE = re.compile(
 )
 _TIMES_AFTER = re.compile(r"(.*?\S) ?[x×*] ?(\d{1,3})")  # 8GB x 2
 _TIMES_BEFORE = re.compile(r" ?[x×*] ?(\d{1,5}(?:\.\d+|,\d\d?)?) ?(\D.*)")  # 2 x 8GB
+_TIMES_ALONE = re.compile(r" [x×](\d{1,2})")  # 24 x4, where 24x4 and 24 x 4 are sizes
 _SUM = re.compile(r"((?: ?\+ ?\d{1,3})+)(?![\d.,]) ?(\D*)")
 _TWO_UNITS = re.compile(r"(\D+?) ?(\d{1,3}(?:\.\d+)?) ?(\D*)")
 
@@ -100,6 +101,8 @@ def _computed_affix(before: str, after: str) -> Affix | None:
         plus = sum(map(float, added[1].split("+")[1:]))
         counted = term == Affix() or not term.unit.known  # 8+128GB is two sizes
         return term._replace(plus=plus, computed=True) if counted else None
+    if (times := _TIMES_ALONE.fullmatch(after)) and not before:
+        return Affix(part=float(times[1]), computed=True)
     if pack := _TIMES_BEFORE.fullmatch(after):
         size, unit = pack[1].replace(",", "."), pack[2]
     elif pack := _TIMES_AFTER.fullmatch(after):

@@ -30,7 +30,8 @@ class TargetUnit(NamedTuple):
     @classmethod
     def of(cls, column: Column, extra_unit: str | None = None) -> "TargetUnit":
         """The target of a plan's column."""
-        term = affix_of("", column.unit if column.exact_units else column.unit.lower()) or Affix()
+        term = affix_of("", column.unit) or Affix()
+        term = term if column.exact_units else _caseless(term)
         rules = column.exact_units, column.arithmetic
         return cls(term, column.abbreviated, column.span, extra_unit, *rules)
 
@@ -38,7 +39,7 @@ class TargetUnit(NamedTuple):
         """The term as this column means it: `6 mo` is months beside years."""
         term = self.expanded(term)
         if not self.exact_units:
-            return term._replace(unit=unit_of(term.spelling.casefold()) or term.unit)
+            return _caseless(term)
         return term._replace(unit=meaning_beside(term.spelling, self.term.spelling) or term.unit)
 
     def expanded(self, term: Affix) -> Affix:
@@ -51,6 +52,10 @@ class TargetUnit(NamedTuple):
     def extra_unit_of(self, term: Affix) -> str:
         """The term's unit, if the column has none."""
         return self.expanded(term).spelling if self.term.unit == NO_UNIT else ""
+
+
+def _caseless(term: Affix) -> Affix:
+    return term._replace(unit=unit_of(term.spelling.casefold()) or term.unit)
 
 
 class Conversion(NamedTuple):

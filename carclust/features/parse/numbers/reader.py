@@ -14,6 +14,8 @@ from carclust.features.parse.cells import quoted
 from carclust.features.parse.dates import day_order, read_dates
 from carclust.features.parse.issues import ParseWarnings
 from carclust.features.parse.numbers import decimal_mark
+from carclust.features.parse.numbers.affixes import affix_of
+from carclust.features.parse.numbers.conversion import Conversion, TargetUnit, conversion
 from carclust.features.parse.numbers.numerals import OTHER_MARK
 from carclust.features.parse.numbers.values import (
     Numbers,
@@ -36,16 +38,33 @@ class NumberReader:
     def __init__(
         self, columns: list[Column], table_name: str, decimal: Mark | None, tally: ParseWarnings
     ) -> None:
-        self._columns, self._table_name = columns, table_name
+        self._columns, self._table_name = list(columns), table_name
         self._decimal, self._tally = decimal, tally
         self._plain = [False] * len(columns)
         self._doubtful: dict[str, str] = {}  # a cell of each column that either mark can read
         self._day_first: dict[str, bool] = {}
         self._extra_units: dict[str, str] = {}
+        self._rescaled: dict[int, Conversion] = {}  # from the file's unit to the plan's
         self._parts: dict[str, list[int]] = {}  # the columns that each split column gives
         for index, column in enumerate(columns):
             if column.part:
                 self._parts.setdefault(column.origin, []).append(index)
+
+    def declare_units(self, units: dict[str, str]) -> None:
+        """Take note of the units that the file gives under its headers, by input column."""
+        for index, column in enumerate(self._columns):
+            term = affix_of("", unit := units.get(column.origin, ""))
+            wanted = column.exact_units and column.unit not in ("", unit) and not column.part
+            if wanted and term and term.spelling and term.unit.known:
+                self._rescaled[index] = conversion(term, TargetUnit.of(column))
+                if np.isnan(self._rescaled[index].factor):
+                    raise InputError(
+                        f"{self._table_name} gives {column.origin} in {unit}, but the model was "
+                        f"fitted on {column.unit}. Convert the column, or fit again."
+                    )
+                factor, offset, _ = self._rescaled[index]
+                low, high = ((end - offset) / factor for end in column.span or (0, 0))
+                self._columns[index] = replace(column, unit=unit, span=(low, high))
 
     def read(self, cells: list[pa.Array], rows: int) -> tuple[Floats, dict[str, Bools]]:
         """The values as [columns, rows], and the unreadable rows of each column that has any."""
@@ -79,6 +98,8 @@ class NumberReader:
         for index, column in enumerate(self._columns):
             for value in column.placeholders:
                 block[index, block[index] == value] = np.nan
+        for index, (factor, offset, _) in self._rescaled.items():
+            block[index] = block[index] * factor + offset
         return block, unreadable
 
     def _joined(self, cells: list[pa.Array], group: slice) -> Floats | None:

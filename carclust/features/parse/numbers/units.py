@@ -58,7 +58,8 @@ _SIZES: dict[str, dict[float, str]] = {
     "rotation": {1: "rpm r/min tr/min u/min"},
     "time": {
         1e-3: "ms", 1: "s sec second 秒", 60: "min minute 分钟", 3600: "h hr hour std 小时",
-        86400: "day 天", 604800: "wk week 周", 2629800: "mth month 个月", 31557600: "yr year 年",
+        86400: "day 天", 604800: "wk week 周", 2629800: "mth month 个月",
+        31557600: "yr year 年 y",
     },
     "speed": {1: "km/h kmh kph kmph km/hr 公里/小时", 1.609344: "mph", 3.6: "m/s", 1.852: "knot"},
     "torque": {1: "nm n-m n·m 牛米", 9.80665: "kgm kg-m kgfm", 1.3558179: "lb-ft lbft ft-lb ftlb"},
@@ -135,14 +136,13 @@ _BY_CASE = {
     for prefix in "kKMGT"
     for letter, word in (("b", "bit"), ("B", "byte"))
     for per in ("/sec", "/s", "ps")
-    if (prefix, letter) != ("k", "b")
 }  # fmt: skip
 _CASED = re.compile(rf"(?<![^\W\d])(?:{'|'.join(_BY_CASE)})(?![^\W\d])")
-_UNITS |= _BY_CASE
+_UNITS = _BY_CASE | _UNITS
 # What else a spelling may mean, in a column whose other cells are of that kind.
 OTHER_MEANINGS = {
     "nm": ("nanometre",), "mo": ("month",), "mos": ("month",), "m": ("min", "month"),
-    "d": ("day",), "w": ("week",), "y": ("year",), "t": ("tonne", "short ton", "TB"),
+    "d": ("day",), "w": ("week",), "t": ("tonne", "short ton", "TB"),
     "mt": ("tonne",), "ton": ("short ton",), "tons": ("short ton",), "oz": ("fl oz",),
     "g": ("GB",), "a": ("amp",), "c": ("°C",), "f": ("°F",), "j": ("joule",), "mw": ("mW",),
     "mwh": ("mWh",), "kb/s": ("kbit/s",), "mb/s": ("Mb/s",), "gb/s": ("Gb/s",),
@@ -154,7 +154,7 @@ _SCALE = re.compile(r"(?:/ ?|out of |sur |von )(5|10|20|100)(?: stars?)?|: ?1|/ 
 def with_unit_case(folded: str, typed: str) -> str:
     """Text in lower case, with the capitals put back that tell `Mb/s` from `MB/s`."""
     for spelling in _CASED.findall(unicodedata.normalize("NFKC", typed)):
-        folded = folded.replace(spelling.casefold(), spelling, 1)
+        folded = folded.replace(spelling.casefold(), spelling.replace("kb/", "Kb/"), 1)
     return folded
 
 

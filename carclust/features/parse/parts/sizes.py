@@ -27,11 +27,15 @@ _SEPARATORS = [
         rf" ?(?:(?<!p)(?<!pi){_TIMES}| by ) ?",
         r" ?/ ?",
         rf"[,;]? (?=(?:{_NAME})[.:]? ?\d)",
-        r" ?[;|·•] ?",
+        r" ?[;|·•] ?|, ",
+        r"(?<=\d) (?=[\d. ]+[a-z]+$)(?=\d)",
         r"(?<=\d) ?- ?(?=\d+(?:[.,]\d+)? ?-)|(?<=\d) ?- ?(?=[\d.,]+ ?[a-z]+$)",
     )
 ]
 _TYRE = re.compile(r"(?:p|lt)? ?(\d{3}) ?/ ?(\d\d)[ /-]*z?r[ -]?(\d\d(?:\.5)?)(?!\d)")  # 205/55 R16
+_FEET_AND_INCHES = re.compile(
+    r"(?<![\d.,])(\d+) ?(?:['′]|ft) ?(\d+(?:\.\d+)?) ?(?:[\"”]|''|′′|in\b)"
+)
 _TAIL = re.compile(r" ?(?:@.*|\([^()]{3,}\))$")
 _AMONG_WORDS = re.compile(
     rf"(?<![a-z\d.,]){_NUMERAL}(?: ?(?:[cm]?m|in|\")? ?{_TIMES} ?{_NUMERAL})+"
@@ -45,6 +49,7 @@ class Size(NamedTuple):
     axes: tuple[str, ...] = ()
     letters: str = ""  # one an axis, if the cell names them all
     whole: bool = True  # False if the cell says other things too
+    listed: bool = False  # True if no x separates the axes, so that they may be a list instead
 
     def ordered(self, letters: str) -> tuple[str, ...]:
         """The axes, in the order of `letters` if the cell has the same ones."""
@@ -58,6 +63,7 @@ class Size(NamedTuple):
 def size_in(cell: str) -> Size:
     """The one size that the cell is or holds, or else a size with no axes."""
     text = fold(cell) if len(cell) <= _LONGEST else ""
+    text = _FEET_AND_INCHES.sub(lambda m: f'{12 * int(m[1]) + float(m[2]):g}"', text)
     if size := _whole(_TAIL.sub("", text)):
         return size
     if tyre := _TYRE.match(text):
@@ -74,7 +80,7 @@ def _whole(text: str) -> Size | None:
             continue
         matches = [match for piece in pieces if (match := _axis(piece))]
         if len(matches) == len(pieces) and (size := _of_axes(matches)):
-            return size
+            return size._replace(listed=separator is not _SEPARATORS[0] and not size.letters)
     return None
 
 
