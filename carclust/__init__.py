@@ -12,6 +12,7 @@ from carclust.observer import Observer
 
 if TYPE_CHECKING:
     from carclust.pipeline.clusterer import Clusterer
+    from carclust.pipeline.stages.encode import encode
     from carclust.pipeline.stages.evaluate import evaluate
     from carclust.pipeline.stages.predict import predict
     from carclust.pipeline.stages.rollback import rollback, versions
@@ -27,6 +28,7 @@ __all__ = [
     "Observer",
     "QualityError",
     "UsageError",
+    "encode",
     "evaluate",
     "predict",
     "preprocess",
@@ -44,7 +46,7 @@ _MODULES = {
     **dict.fromkeys(("preprocess", "pretrain", "train"), "stages.staged"),
     **dict.fromkeys(("split", "merge"), "stages.edit"),
     **{n: f"stages.{n}" for n in ("run", "predict", "evaluate", "similar", "update")},
-    **{n: f"stages.{n}" for n in ("ask", "rollback")},
+    **{n: f"stages.{n}" for n in ("ask", "encode", "rollback")},
     "versions": "stages.rollback",
 }
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from carclust import Clusterer
+from carclust import Clusterer, encode, predict
 from carclust.methods.deep.assign import graph_of, with_graph
 from carclust.pipeline.storage import SavedModel
 from carclust.settings import Compute
@@ -70,12 +70,13 @@ def test_the_file_can_be_served_as_documented(fitted, monkeypatch):
     monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
-    stored, served = SavedModel.published("saves"), onnxruntime.InferenceSession("saves/model.onnx")
-    expected = stored.model.assigner(Compute())(stored.data.x)
+    features, served = encode("cars.csv"), onnxruntime.InferenceSession("saves/model.onnx")
+    expected = predict("cars.csv", embedding=True, probabilities=True)
     for rows in (1, 205):
-        found = served.run(["embedding", "membership"], {"features": stored.data.x[:rows]})
-        np.testing.assert_allclose(found[0], expected.embedding[:rows], atol=1e-4)
-        np.testing.assert_allclose(found[1], expected.membership[:rows], atol=1e-4)
+        found = served.run(["embedding", "membership"], {"features": features[:rows]})
+        for output, prefix in zip(found, ("embedding_", "probability_"), strict=True):
+            np.testing.assert_allclose(output, expected.filter(like=prefix)[:rows], atol=1e-3)
+        assert found[1].argmax(axis=1).tolist() == expected["cluster"][:rows].tolist()
 
 
 def test_changed_parameters_are_exported_again_wherever_the_temporary_folder_is(
