@@ -16,7 +16,7 @@ from carclust import Clusterer, encode, predict
 from carclust.methods.deep.assign import graph_of, with_graph
 from carclust.pipeline.storage import SavedModel
 from carclust.settings import Compute
-from tests.support import ROOT, invoke
+from tests.support import BRIEF, ROOT, invoke
 
 RELEASED = ROOT / "tests" / "models" / "v1"
 READERS = """
@@ -105,6 +105,13 @@ def test_a_folder_with_no_graph_gets_one_when_it_is_updated(here):
     invoke("update", table, "--mode", "pynative", "--steps", 1, "-q")
     graph, eager = (invoke("predict", table, "--runtime", n).frame for n in ("onnx", "mindspore"))
     assert graph["cluster"].equals(eager["cluster"])
+
+
+def test_a_network_that_does_not_export_is_labelled_by_mindspore(fitted, monkeypatch):
+    monkeypatch.setattr("mindspore.train.serialization.PROTO_LIMIT_SIZE", 0)
+    invoke("run", "cars.csv", "-k", 2, "-o", "labels.csv", *BRIEF, "-q")
+    assert not Path("saves/model.onnx").exists()
+    assert invoke("predict", "cars.csv").out == Path("labels.csv").read_text()
 
 
 def test_the_graph_is_for_the_cpu_only(fitted):

@@ -29,7 +29,10 @@ def with_graph(state: FittedParams) -> FittedParams:
     from carclust.nn.export import to_onnx
 
     alpha = float(state.constants["alpha"]) if "alpha" in state.constants else None
-    graph = Graph(to_onnx(network, _centres(state), alpha), network.weights, _centres(state))
+    try:
+        graph = Graph(to_onnx(network, _centres(state), alpha), network.weights, _centres(state))
+    except RuntimeError:  # such as over ONNX's 2 GB: the fit is sound, and MindSpore can label
+        return state
     return replace(state, network=replace(network, graph=graph))
 
 
