@@ -102,7 +102,7 @@ def _why_absent(device: str) -> str | None:
     if not context.is_available():
         errors = ms._c_expression.MSContext.get_instance().load_plugin_error().splitlines()
         own = [line.strip() for line in errors if ("ascend" in line) == (device == "ascend")]
-        return " ".join(own) or f"Device {_TARGETS[device]} is not available; no plugin was loaded"
+        return "; ".join(own) or f"Device {_TARGETS[device]} is not available"
     try:
         return None if context.device_count() else "0 devices found"
     except RuntimeError as error:
