@@ -299,7 +299,10 @@ def test_a_workbook_reads_as_a_person_sees_it(tmp_path):
     listener = Recorder()
     assert read_source(path, observer=listener) == (
         ["id", "doors", "share", "since"],
-        [["007", 3, 0.123456789012345, "2024-03-01"], ["a\nb", 4, None, "2024-03-01 09:30:00"]],
+        [
+            ["007", 3, 0.123456789012345, datetime.datetime(2024, 3, 1)],
+            ["a\nb", 4, None, datetime.datetime(2024, 3, 1, 9, 30)],
+        ],
     )
     assert "--sheet" in listener.warnings[0]
     with pytest.raises(InputError, match="Did you mean 'Cars'"):

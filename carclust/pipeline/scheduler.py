@@ -113,7 +113,7 @@ def _connected(address: str) -> Iterator[_Cluster]:
         ) from None
     with ExitStack() as stack:
         # Each failure that it would log is explained here, and models are sent on purpose.
-        logger = logging.getLogger("distributed")
+        logger = logging.getLogger("distributed.client")
         stack.callback(logger.setLevel, logger.level)
         logger.setLevel(logging.CRITICAL)
         quiet = {"distributed.admin.large-graph-warning-threshold": "1TB"}

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from carclust.tables.spelling import mixed_texts, number_text
 
+TICKS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _UNIT = b"unit"
 
 
@@ -56,7 +57,7 @@ def _spelled_out(column: pa.Array) -> pa.Array:
 
 def _in_seconds(durations: pa.Array) -> pa.Array:
     """`5400 s`, where a cast would give a count with no unit."""
-    ticks = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[durations.type.unit]
+    ticks = TICKS_A_SECOND[durations.type.unit]
     counts = durations.cast(pa.int64()).dictionary_encode()
     texts = [f"{number_text(count / ticks)} s" for count in counts.dictionary.to_pylist()]
     return pa.array(texts, pa.string()).take(counts.indices)

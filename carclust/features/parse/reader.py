@@ -16,6 +16,7 @@ from carclust.features.parse.cells import (
     rewritten,
     tidy,
 )
+from carclust.features.parse.formatted import FormattedNumbers
 from carclust.features.parse.headers import match_columns
 from carclust.features.parse.issues import ParseWarnings, row_issues
 from carclust.features.parse.levels import LevelReader
@@ -35,6 +36,7 @@ class RowReader:
         found = match_columns(plan, columns, table_name)
         positions = {name: index for index, name in enumerate(columns)}
         self._positions = {origin: positions[name] for origin, name in found.items()}
+        self._formatted = FormattedNumbers(plan, self._positions)
         self._columns = {column.name: column for column in plan.columns if column.parsed}
         self._levels = {c.name: LevelReader(c) for c in plan.columns if c.role == "category"}
         self._required = {column.name: column for column in plan.required}
@@ -54,6 +56,7 @@ class RowReader:
             self._started, fields = True, list(cells.schema)
             units = {name: declared_unit(fields[at]) for name, at in self._positions.items()}
             self._numbers.declare_units(units)
+        cells = self._formatted.as_fitted(cells)
         raw = [self._cells(cells, column.origin) for column in self._counted]
         block, unreadable = self._numbers.read(raw, cells.num_rows)  # [columns, rows]
         width, absent = len(self._number_names), np.isnan(block)

@@ -111,7 +111,9 @@ def kept_columns(table: Table, keep: tuple[str, ...]) -> list[str]:
 
 def _beside(cells: pa.RecordBatch, added: dict[str, pa.Array]) -> pa.RecordBatch:
     names = [*_moved_aside(cells.schema.names, list(added)), *added]
-    return pa.record_batch([*cells.columns, *added.values()], names)
+    fields = [*cells.schema, *(pa.field(name, column.type) for name, column in added.items())]
+    schema = pa.schema(map(pa.Field.with_name, fields, names))  # with a sheet's number formats
+    return pa.record_batch([*cells.columns, *added.values()], schema=schema)
 
 
 def _dates(days: pa.Array) -> pa.Array:

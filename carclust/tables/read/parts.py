@@ -12,6 +12,7 @@ from carclust.observer import Observer
 from carclust.tables import limits
 from carclust.tables.cells import as_text, declared_unit, with_unit
 from carclust.tables.headers import header_key
+from carclust.tables.number_format import formats_of, with_formats
 from carclust.tables.spelling import mixed_texts
 from carclust.tables.table import Batch, FileTable
 
@@ -100,7 +101,8 @@ def _common_field(table: str, fields: list[pa.Field]) -> pa.Field:
     except pa.ArrowException:
         kind = pa.string()
     kind = pa.string() if kind == pa.null() else kind
-    return with_unit(pa.field(name, kind), "".join(units))
+    field = with_unit(pa.field(name, kind), "".join(units))
+    return with_formats(field, (shown for each in fields for shown in formats_of(each)))
 
 
 def _partition_field(name: str, parts: Sequence[OpenPart]) -> pa.Field:

@@ -2,7 +2,8 @@
 
 from zipfile import ZipFile
 
-from carclust.tables.read.sheets.number_formats import NumberFormat, from_shown
+from carclust.tables.number_format import NumberFormat
+from carclust.tables.read.sheets.format_codes import from_shown
 from carclust.tables.read.sheets.survey import MAX_SHEET_CELLS, Survey, scan_xml, too_many_cells
 
 _CELLS = ("table:table-cell", "table:covered-table-cell")

@@ -8,7 +8,7 @@ from typing import IO
 from xml.parsers import expat
 
 from carclust.errors import InputError
-from carclust.tables.read.sheets.number_formats import NumberFormat
+from carclust.tables.number_format import NumberFormat
 
 MAX_SHEET_CELLS = 30_000_000
 FREE_CELLS = 10_000_000  # a sheet this small is loaded, however little of it is filled

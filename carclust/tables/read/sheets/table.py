@@ -15,6 +15,7 @@ from carclust.files import writing
 from carclust.observer import Observer
 from carclust.scratch import scratch_file
 from carclust.settings import Reading
+from carclust.tables.number_format import NumberFormat, with_formats
 from carclust.tables.read.decoding import Text
 from carclust.tables.read.delimited import DelimitedTable
 from carclust.tables.read.packing import Content
@@ -22,8 +23,8 @@ from carclust.tables.read.sheets.workbook import Sheet, load_sheet
 from carclust.tables.spelling import cell_text, mark_of_text
 from carclust.tables.table import Batch
 
-_CAST_AS_TYPED = re.compile(r"\s*([-+]?(\d[-+\d.,e]*|[.,]\d+|inf(inity)?|nan|0x\w+))\s*", re.I)
-_TYPES = (pa.int64(), pa.float64(), pa.date32())
+_CAST_AS_TYPED = re.compile(r"\s*([-+]?(\d[-+\d.,e:t ]*|[.,]\d+|inf(inity)?|nan|0x\w+))\s*", re.I)
+_TYPES = (pa.int64(), pa.float64(), pa.date32(), pa.timestamp("s"))
 
 
 class SheetTable:
@@ -39,7 +40,7 @@ class SheetTable:
     ) -> None:
         self.name = content.name
         sheet = load_sheet(content.path, self.name, reading.sheet, observer)
-        columns, is_text = _spelled(sheet, reading.decimal) if sheet else ([], [])
+        columns, is_text, formats = _spelled(sheet, reading.decimal) if sheet else ([], [], [])
         as_csv = msgspec.structs.replace(reading, encoding="utf-8", delimiter=",")
         with scratch_file() as path:
             with writing(path), path.open("w", encoding="utf-8", newline="") as file:
@@ -52,6 +53,9 @@ class SheetTable:
         for index, position in enumerate(table.span):
             if not is_text[position]:
                 self._restore_type(index)
+            if self.schema.field(index).type == pa.string() and formats[position]:
+                field = with_formats(self.schema.field(index), formats[position])
+                self._set(index, field, [batch.cells.column(index) for batch in self._batches])
 
     def batches(self) -> Iterator[Batch]:
         """Every row in order, in batches of bounded size."""
@@ -67,26 +71,32 @@ class SheetTable:
         for kind in _TYPES:
             with suppress(pa.ArrowInvalid):
                 columns = [text[:64].cast(kind) and text.cast(kind) for text in texts]
-                field = self.schema.field(index).with_type(kind)
-                self.schema = self.schema.set(index, field)
-                self._batches = [
-                    replace(batch, cells=batch.cells.set_column(index, field, column))
-                    for batch, column in zip(self._batches, columns, strict=True)
-                ]
+                self._set(index, self.schema.field(index).with_type(kind), columns)
                 return
 
+    def _set(self, index: int, field: pa.Field, columns: list[pa.Array]) -> None:
+        self.schema = self.schema.set(index, field)
+        self._batches = [
+            replace(batch, cells=batch.cells.set_column(index, field, column))
+            for batch, column in zip(self._batches, columns, strict=True)
+        ]
 
-def _spelled(sheet: Sheet, decimal: str | None) -> tuple[list[list[str]], list[bool]]:
-    """Each column as text, and whether it has text that must not be taken for a typed number."""
+
+def _spelled(
+    sheet: Sheet, decimal: str | None
+) -> tuple[list[list[str]], list[bool], list[list[NumberFormat]]]:
+    """Each column as text, whether it has text that would pass for a number, and its formats."""
     columns: list[list[Any]] = [list(cells) for cells in zip(*sheet.rows, strict=True)]
     sheet.rows.clear()
     texts = [{cell for cell in column if type(cell) is str} for column in columns]
     usual = mark_of_text(set().union(*texts)) or "."
     marks = [decimal or mark_of_text(column) or usual for column in texts]
     is_text = [any(map(_CAST_AS_TYPED.fullmatch, column)) for column in texts]
+    formats: list[list[NumberFormat]] = [[] for _ in columns]
     for column, shown, rows in sheet.survey.formats():
         if 0 <= (position := column - sheet.left) < len(columns):
             cells = columns[position]
+            formats[position].append(shown)
             for row in (row - sheet.top for row in rows):
                 if 0 <= row < len(cells) and type(cells[row]) in (int, float):
                     cells[row] = shown.text(cells[row], marks[position])
@@ -98,4 +108,4 @@ def _spelled(sheet: Sheet, decimal: str | None) -> tuple[list[list[str]], list[b
                 cells[row] = cells[row - 1]
     for position, mark in enumerate(marks):
         columns[position] = [c if type(c) is str else cell_text(c, mark) for c in columns[position]]
-    return columns, is_text
+    return columns, is_text, formats

@@ -3,7 +3,7 @@
 import io
 from pathlib import Path
 
-from carclust.tables.read.sheets.number_formats import from_code
+from carclust.tables.read.sheets.format_codes import from_code
 from carclust.tables.read.sheets.survey import Survey
 
 

@@ -6,7 +6,8 @@ from functools import lru_cache
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from carclust.tables.read.sheets.number_formats import NumberFormat, from_code
+from carclust.tables.number_format import NumberFormat
+from carclust.tables.read.sheets.format_codes import from_code
 from carclust.tables.read.sheets.survey import FREE_CELLS, Survey, scan_xml
 
 _BUILT_IN = {"9": "0%", "10": "0.00%"}  # the built-in currencies depend on the reader's locale

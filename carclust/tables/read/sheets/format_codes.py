@@ -2,29 +2,12 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
-from carclust.tables.spelling import number_text
+from carclust.tables.number_format import NumberFormat
 
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|general|e[-+]|.', re.IGNORECASE | re.DOTALL)
 _DIGITS = re.compile(r"[0#?.,]|general|e[-+]", re.IGNORECASE)
 _SHOWN = re.compile(r"(\D*?)(\d(?:[\d.,'\s]*\d)?)(\D*|\s*[^\W\d]\S*)")
-
-
-class NumberFormat(NamedTuple):
-    """How a number is shown, but for rounding and grouping."""
-
-    before: str = ""
-    after: str = ""
-    percent: bool = False  # shown a hundred times as large
-    digits: int = 0  # padded to this many with zeros
-
-    def text(self, value: float, mark: str) -> str:
-        """The number as the sheet shows it, at full precision."""
-        size = float(f"{100 * abs(value):.15g}") if self.percent else abs(value)
-        numeral = number_text(size, mark)
-        numeral = numeral.zfill(self.digits) if numeral.isdecimal() else numeral
-        return f"{'-' * (value < 0)}{self.before}{numeral}{self.after}"
 
 
 @lru_cache(maxsize=1024)
