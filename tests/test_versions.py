@@ -1,5 +1,6 @@
 """Earlier models: keeping them, going back to them, and what needs --force."""
 
+import errno
 import os
 import shutil
 from contextlib import suppress
@@ -118,6 +119,16 @@ def test_a_damaged_version_is_not_restored(market):
     Path("saves/versions/1/arrays.npz").write_text("")
     before = contents("saves")
     assert "arrays.npz has changed" in invoke("rollback", code=3).err
+    assert contents("saves") == before
+
+
+def test_a_commit_that_fails_leaves_no_version(market, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "")
+
+    before = contents("saves")
+    monkeypatch.setattr("carclust.store.bundle.write_file", full)
+    assert "No space" in run("-k", 2, code=3).err
     assert contents("saves") == before
 
 

@@ -138,10 +138,11 @@ class ModelFolder:
     def _commit(
         self, files: Mapping[str, bytes], access: Access, saved: Collection[bytes]
     ) -> list[str]:
-        notes = commit(self.path, files, access, saved)
-        with suppress(OSError):  # the model is in place, and the next writer tries again
-            prune(self.path)
-        return notes
+        try:
+            return commit(self.path, files, access, saved)
+        finally:
+            with suppress(OSError):  # the next writer tries again
+                prune(self.path)
 
     def refuse_strangers(self) -> None:
         """Refuse to write over files that no sound manifest of ours lists."""
