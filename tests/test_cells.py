@@ -249,3 +249,9 @@ def test_a_unit_under_the_header_is_that_of_the_bare_numbers():
     assert fit.parse(table("g", ["1500", "2 kg"])).values["x"].tolist() == [1.5, 2]
     with pytest.raises(InputError, match="gives x in cm"):
         fit.parse(table("cm", ["15"]))
+
+
+def test_day_numbers_are_dates_under_a_header_that_says_so():
+    serials = ["45372", "44000", "45100"]
+    assert one_column(serials, "Launch date").read("Launch date")[0] == DAY
+    assert one_column(serials, "sales to date").read("sales to date")[0] == 45372

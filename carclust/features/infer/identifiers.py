@@ -22,6 +22,10 @@ _CODE_HEADER = re.compile(r"(?:.* )?(?:zip|(?:zip|post|pin|stock)?code|postal|pl
 _NAME_HEADER = re.compile(
     r".*(?:name|title|名称|车型|型号)|(?:.* )?(?:model|product|item|nom|modèle|modell|bezeichnung)"
 )
+_DATE_HEADER = re.compile(
+    r"(?:.* )?(?:date|launched|released|created|updated|listed|added)(?: at| on)?"
+    r"|(?:date|fecha) .*|.*(?:datum|日期)"
+)
 _GROUP_HEADER = re.compile(r".*(?:brand|company|seller|host|owner|customer|user|file|first|last).*")
 _ADDRESSES = {
     "web addresses": r"(?i)^\s*(?:https?://|www\.)\S+\s*$",
@@ -42,6 +46,12 @@ def words_of(header: str) -> str:
 def is_code(header: str) -> bool:
     """Whether the header says that its digits are a code, such as a postcode, and no quantity."""
     return _CODE_HEADER.fullmatch(words_of(header)) is not None
+
+
+def is_date(header: str) -> bool:
+    """Whether the header says that its numbers are days."""
+    words = words_of(header)
+    return _DATE_HEADER.fullmatch(words) is not None and not words.endswith("to date")
 
 
 def is_identifier(header: str) -> bool:

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from carclust.arrays import Bools, Floats, Ints
+from carclust.features.infer.identifiers import is_date
 from carclust.features.infer.units import usual_span, with_unit
 from carclust.features.parse.cells import (
     NUMBER_WORDS,
@@ -35,6 +36,7 @@ from carclust.features.plan import Column
 from carclust.tables.cells import as_text, content
 
 FEW_LEVELS = 12
+_SERIALS = (18264, 54789)  # 1950 to 2049
 
 
 class NumberAttempt(NamedTuple):
@@ -59,6 +61,9 @@ def try_numbers(cells: pa.Array, column: Column, forced: bool) -> NumberAttempt 
         plain = _trial(replace(column, reason="numbers"), Numbers(values, np.zeros(0, bool)))
         low, high = plain.column.span or (0, 0)
         dates = _try_dates(text, column) if 19000101 <= low < high <= 20991231 else None
+        if _SERIALS[0] <= low < high <= _SERIALS[1] and is_date(column.name) and not column.unit:
+            dated = replace(column, date=True, reason="dates, as a spreadsheet's day numbers")
+            dates = _trial(dated, read_dates(text, None, serials=True))
         return dates if dates and not dates.column.unreadable else plain
     if is_numeric(text):
         text = pc.replace_substring(as_text(text), ".", column.decimal)
