@@ -22,6 +22,9 @@ WAYS: dict[str, Callable[[float], str]] = {
     "two units": lambda value: f"{value} g" if value < 40_000 else f"{value / 1000:.4f} kg",
     "ranges": lambda value: f"{value}-{value + 5:.1f}万",
     "ISO timestamps": lambda value: str(np.datetime64(int(value * 10_000) + 10**9, "s")),
+    "sizes": lambda value: f"{value // 100:.0f} x {value % 100:.1f} x 40 cm",
+    "two kinds of unit": lambda value: f"{value // 100:.0f} Watt & {value % 100:.0f} Amps",
+    "lists of tags": lambda value: ", ".join(f"tag {'abcdefghij'[int(d)]}" for d in f"{value:.0f}"),
     "20 levels": lambda value: f"brand {int(value) % 20}",
 }
 
@@ -31,7 +34,7 @@ def main() -> None:
     values = np.random.default_rng(0).uniform(1000, 90_000, ROWS).round(1).tolist()
     for name, write in WAYS.items():
         cells = pa.table({"x": [write(value) for value in values]})
-        plan = infer_plan(Sample(cells[:50_000], ROWS, 0, {}), Recipe(), Silent())
+        plan = infer_plan(Sample(cells[:50_000], ROWS, {}), Recipe(), Silent())
         reader = RowReader(plan, ["x"], name, Reading())
         start = time.process_time()
         for batch in cells.to_batches(32_768):

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from carclust.arrays import Floats
+from carclust.tables.cells import content
 
 _ID_WORDS = r"id|uuid|guid|sku|ean|upc|gtin|isbn|asin|mpn|barcode"
 _ID_HEADER = re.compile(
@@ -35,6 +36,7 @@ _ADDRESSES = {
         r"|\d{3}[ .-]\d{3}[ .-]\d{4}|0\d{1,4}(?:[ -]\d{2,4}){1,3}[ -]\d{4}|0\d(?:[ .]\d\d){4})\s*$"
     ),
 }
+_SIGNS = dict(zip(_ADDRESSES, (b"./", b"@", b"0123456789"), strict=True))  # each needs one
 
 
 def words_of(header: str) -> str:
@@ -92,7 +94,10 @@ def numbering(header: str, ordered: Floats, rows: int, pandas_index: bool) -> st
 
 def addresses(cells: pa.Array) -> str | None:
     """What kind of address most of these non-blank cells are, if any."""
+    raw = content(cells)
     for kind, pattern in _ADDRESSES.items():
+        if not any(sign in raw for sign in _SIGNS[kind]):
+            continue
         if pc.match_substring_regex(cells, pattern).true_count > 0.8 * len(cells):
             return kind
     return None

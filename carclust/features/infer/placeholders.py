@@ -74,6 +74,8 @@ def _found(column: Column, ordered: Floats, has_free: bool) -> tuple[float, ...]
             value = float(ordered[end])
             if value != ordered[inner] or not _is_sentinel(value, column):
                 continue
+            if value == 0 and ordered[len(ordered) // 2] == 0:  # sparse counts
+                continue
             rest = ordered[ordered != value]
             count = len(ordered) - len(rest)
             others = _without_sentinels(rest, column)
@@ -113,7 +115,7 @@ def _stands_apart(value: float, count: int, rest: Floats, column: Column) -> boo
     step = np.median(np.diff(values[:10]))
     if value < 0:  # not the next in a run such as -1, 0, 1, unless it is far commoner
         return bool(gap > 1.5 * step or (len(values) >= 8 and count > 3 * counts[:3].max()))
-    if count < 3 or count > len(rest) or len(values) < 5 or gap <= 3 * step:
+    if count < 3 or len(values) < 5 or gap <= 3 * step:
         return False
     header, kind = words_of(column.name), TargetUnit.of(column).term.unit.kind
     if kind in _NEVER_ZERO_KINDS[1:]:

@@ -154,9 +154,9 @@ def _as_numbers(
 
 
 def _has_free(cells: pa.Array, ordered: Floats) -> bool:
-    if cells.type != pa.string() or 0 not in ordered:
+    if cells.type != pa.string() or not len(ordered) or ordered[0] > 0:
         return False
-    raw = content(cells).lower()
+    raw = content(cells).translate(None, b"0123456789.-").lower()
     return any(word.encode() in raw for word in FREE)
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec.structs import replace
@@ -24,7 +25,7 @@ from carclust.features.parse.headers import Headers, match_columns
 from carclust.features.parse.levels import count_levels, with_levels
 from carclust.features.parse.numbers import decimal_mark
 from carclust.features.parse.numbers.affixes import affix_of
-from carclust.features.parse.numbers.numerals import cast
+from carclust.features.parse.numbers.numerals import bare_values, cast
 from carclust.features.plan import Column, Plan
 from carclust.features.recipe.schema import Recipe, Rule
 from carclust.observer import Observer
@@ -154,6 +155,8 @@ def _in_order(cells: pa.Array) -> pa.Array:
     if is_numeric(cells):
         return cells
     cells = cells if pa.types.is_temporal(cells.type) else as_text(cells)
+    if cells.type == pa.string() and (values := bare_values(cells)) is not None:
+        return cells.take(np.argsort(values)) if b"." in content(cells) else cells
     return cells.take(pc.array_sort_indices(cells))
 
 
@@ -214,7 +217,7 @@ def _set_aside(name: str, rule: Rule, cells: pa.Array | None, is_output: bool) -
 
 def _has_na_among_numbers(cells: pa.Array) -> bool:
     """R writes NA for every missing cell. In a table that does, NA is no category's level."""
-    if cells.type != pa.string() or b"NA" not in content(cells):
+    if cells.type != pa.string() or b"A" not in (raw := content(cells)) or b"NA" not in raw:
         return False
     others = cells.filter(pc.invert(pc.is_in(cells, pa.array(["NA", ""]))))
     return len(others) > 0 and cast(pc.replace_substring(others, ",", ".")) is not None

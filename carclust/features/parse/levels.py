@@ -104,6 +104,7 @@ class LevelReader:
     def __init__(self, column: Column) -> None:
         self._column = column
         self._positions = _positions(column)
+        self._met: dict[str, int] = {}  # cells of earlier batches that were known or missing
         versions = map(version_of, column.levels if column.split == "versions" else ())
         self._versions = {version: rank for rank, version in enumerate(versions) if version}
         self._known = pd.CategoricalDtype(pd.Index(column.levels + column.rare, dtype="str"))
@@ -113,13 +114,20 @@ class LevelReader:
         codes, spellings = distinct(cells)
         known, unseen = self._known.categories, dict[str, tuple[int, str]]()
         positions = []
-        for text in rewrite(spellings.to_pylist(), self._column):
+        typed = spellings.to_pylist()
+        if all(cell in self._met for cell in typed):
+            return self.from_codes(
+                np.take(np.array([self._met[c] for c in typed], np.int32), codes)
+            )
+        for text in rewrite(typed, self._column):
             position = self._positions.get(key := level_key(text), -1)
             if self._versions and (version := version_of(text)):
                 key, position = str(version), self._versions.get(version, -1)
             if position < 0 and not may_be_missing(text):
                 position, _ = unseen.setdefault(key, (len(known) + len(unseen), tidy(text)))
             positions.append(position)
+        if len(self._met) < 10 * MOST_KNOWN:
+            self._met |= {c: p for c, p in zip(typed, positions, strict=True) if p < len(known)}
         kind = self._known
         if unseen:
             kind = pd.CategoricalDtype(known.append(pd.Index([n for _, n in unseen.values()])))

@@ -1,13 +1,13 @@
 """Rows after parsing and before scaling."""
 
-from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from carclust.arrays import Bools
-from carclust.features.plan import Plan
+from carclust.arrays import Bools, Ints
+from carclust.features.plan import Column, Plan
 
 
 @dataclass(frozen=True)
@@ -34,22 +34,19 @@ def placeable(plan: Plan, values: pd.DataFrame) -> Bools:
     A row needs one usable cell of up to 4 columns, two of up to 9, and three of more. Any prose
     is enough.
     """
-    features = plan.features
-    cells_of = Counter(column.origin for column in features)
-    needed = 1 + min(len(cells_of) // 5, 2)
-    numbers = [column for column in features if column.role == "number"]
-    present = ~np.isnan(values[[column.name for column in numbers]].to_numpy(np.float64))
-    usable = present.sum(axis=1, dtype=np.float64)
-    shared: dict[str, list[int]] = {}  # columns read from one cell count as one
-    for index, column in enumerate(numbers):
-        if cells_of[column.origin] > 1:
-            shared.setdefault(column.origin, []).append(index)
-    for origin, indices in shared.items():
-        parts = present[:, indices]
-        usable += parts.any(axis=1) * (len(indices) / cells_of[origin]) - parts.sum(axis=1)
-    for column in features:
-        if column.role == "category":
-            usable += values[column.name].notna().to_numpy() / cells_of[column.origin]
-        elif column.role == "text":
-            usable += (values[column.name].fillna("") != "").to_numpy() * needed
-    return usable > needed - 0.01
+    by_origin: dict[str, list[Column]] = {}  # columns read from one cell count as one
+    for column in plan.features:
+        by_origin.setdefault(column.origin, []).append(column)
+    needed = 1 + min(len(by_origin) // 5, 2)
+    usable = np.zeros(len(values), np.int32)
+    for columns in by_origin.values():
+        usable += np.max([_worth(values[c.name], c, needed) for c in columns], axis=0)
+        if usable.min(initial=needed) >= needed:
+            break
+    return usable >= needed
+
+
+def _worth(values: "pd.Series[Any]", column: Column, needed: int) -> Ints:
+    if column.role == "text":
+        return (values.fillna("") != "").to_numpy().astype(np.int32) * needed
+    return values.notna().to_numpy().astype(np.int32)

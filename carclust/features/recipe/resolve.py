@@ -93,7 +93,8 @@ def resolve_recipe(
     for layer in layers:
         recipe = _layered(recipe, layer, headers, "The recipe")
     for option, layer in _flag_layers(flags, headers):
-        recipe = _layered(recipe, layer, headers, option)
+        if layer != Recipe():
+            recipe = _layered(recipe, layer, headers, option)
     labels = [name for name, rule in recipe.columns.items() if rule.role == "label"]
     if len(labels) > 1:
         raise InputError(f"The recipe makes both {labels[0]!r} and {labels[1]!r} the label.")

@@ -18,7 +18,7 @@ from carclust.features.parse.numbers.units import NO_UNIT, Unit
 from carclust.features.plan import Column, Mark
 from carclust.tables.cells import content
 
-_PLAINLY_POINTED = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))")
+_PLAINLY_POINTED = re.compile(r"(?m)^-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))$")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,8 @@ def weigh(cells: pa.Array) -> Evidence:
     if b"," not in raw and raw.isascii():
         if b"." not in raw:
             return Evidence()
-        if sum(bool(_PLAINLY_POINTED.fullmatch(cell or "")) for cell in cells[:16].to_pylist()) > 2:
+        glance = cells[:: max(1, len(cells) // 16)].drop_null().to_pylist()
+        if len(_PLAINLY_POINTED.findall("\n".join(glance))) > 2:
             return Evidence(lead=1)
     parts = split(with_ascii_numerals(spread_over(cells.unique().drop_null(), 600)))
     numeric = parts.where(bool)

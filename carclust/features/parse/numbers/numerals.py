@@ -13,6 +13,7 @@ from carclust.tables.cells import content
 NUMERAL = r"[+-]?(?:\d+(?:[.,]\d+|[ ']\d{3})*|[.,]\d+)(?:[eE][+-]?\d+)?"
 OTHER_MARK: dict[Mark, Mark] = {".": ",", ",": "."}
 
+_MARKS = pa.array(["", "NA", "N/A", "n/a", "?", "-", "null", "NULL", "None", "#N/A"])
 _WESTERN = r"[1-9]\d{0,2}(?:(?:G\d{3})+|(?: \d{3})+|(?:'\d{3})+)"
 _INDIAN = r"[1-9]\d?(?:G\d\d)+G\d{3}"
 _VALID = {
@@ -51,6 +52,19 @@ def cast(numerals: pa.Array) -> Floats | None:
     except pa.ArrowInvalid:
         return None
     return values
+
+
+def bare_values(cells: pa.Array) -> Floats | None:
+    """The same, with NaN for a blank or one of the usual marks for a missing number too."""
+    if (values := cast(cells)) is not None or cells.type != pa.string():
+        return values
+    if cast(_unmarked(cells[:16])) is None:
+        return None
+    return cast(_unmarked(cells))
+
+
+def _unmarked(cells: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_in(cells, _MARKS), None, cells)
 
 
 def values_under(numerals: pa.Array, mark: Mark) -> Floats:

@@ -24,7 +24,7 @@ from carclust.features.parse.numbers.affixes import Affix, CellTemplate, terms_o
 from carclust.features.parse.numbers.conversion import Conversion, TargetUnit, conversion, convert
 from carclust.features.parse.numbers.numerals import (
     NUMERAL,
-    cast,
+    bare_values,
     values_preferring,
     values_under,
     with_ascii_numerals,
@@ -71,8 +71,8 @@ def is_plain(column: Column) -> bool:
 
 
 def plain_values(cells: pa.Array) -> Floats | None:
-    """The values if every cell is a bare number with a decimal point or null, or else None."""
-    values = cast(cells)
+    """The values if every cell is a bare number with a decimal point or missing, or else None."""
+    values = bare_values(cells)
     return None if values is None or (np.abs(values) > LARGEST).any() else values
 
 
@@ -91,7 +91,7 @@ def prepared(cells: pa.Array, column: Column) -> pa.Array:
 
 def _read(cells: pa.Array, mark: Mark, target: TargetUnit) -> Numbers:
     bare = conversion(Affix(), target)
-    if (mark == "." or is_numeric(cells)) and (numerals := cast(cells)) is not None:
+    if (mark == "." or is_numeric(cells)) and (numerals := bare_values(cells)) is not None:
         if not bare.fallback:
             return Numbers(numerals, np.zeros(len(cells), bool))
         values = convert(numerals, bare, target)

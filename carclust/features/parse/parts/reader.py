@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from carclust.arrays import Bools, Floats, Ints
@@ -16,7 +17,7 @@ from carclust.features.parse.numbers.numerals import with_ascii_numerals
 from carclust.features.parse.numbers.units import NO_UNIT
 from carclust.features.parse.numbers.values import read_numbers
 from carclust.features.parse.parts.amounts import Amount, amounts_in
-from carclust.features.parse.parts.sizes import Size, size_in
+from carclust.features.parse.parts.sizes import Size, size_in, usual_sizes
 from carclust.features.parse.parts.tags import items_in
 from carclust.features.plan import Column
 
@@ -67,15 +68,26 @@ class CompoundCells:
     def pieces(self, column: Column) -> Pieces:
         """The texts that a size or an amount is read from."""
         if column.part == "size":
-            found = [s.ordered(column.axes)[column.axis : column.axis + 1] for s in self.sizes]
-        else:
-            kind = (affix_of("", column.unit) or Affix()).unit.kind
-            found = [
-                tuple(text for amount in amounts if (text := _text_of_kind(amount, kind)))
-                for amounts in self.amounts
-            ]
+            return Pieces(self._axis(column), np.arange(len(self.spellings)))
+        kind = (affix_of("", column.unit) or Affix()).unit.kind
+        found = [
+            [text for amount in amounts if (text := _text_of_kind(amount, kind))]
+            for amounts in self.amounts
+        ]
         owners = np.repeat(np.arange(len(found)), list(map(len, found)))
         return Pieces(pa.array([text for texts in found for text in texts], pa.string()), owners)
+
+    @cached_property
+    def _usual_sizes(self) -> list[pa.Array]:
+        return usual_sizes(self.spellings)
+
+    def _axis(self, column: Column) -> pa.Array:
+        usual = self._usual_sizes
+        others = usual[0].is_null()
+        sizes = map(size_in, with_ascii_numerals(self.spellings.filter(others)).to_pylist())
+        texts = ["".join(size.ordered(column.axes)[column.axis :][:1]) for size in sizes]
+        axis = usual[column.axis] if column.axis < len(usual) else pa.repeat("", len(others))
+        return pc.replace_with_mask(axis, others, pa.array(texts, pa.string()))
 
     def _values(self, column: Column) -> Floats:
         values = np.full(len(self.spellings), np.nan)
@@ -91,8 +103,8 @@ class CompoundCells:
         if column.part == "total":
             has_any = [any(a.unit != NO_UNIT for a in amounts) for amounts in self.amounts]
             return np.where(has_any, np.bincount(owners, numbers, len(values)), np.nan)
-        cells, first = np.unique(owners, return_index=True)
-        values[cells] = numbers[first]
+        first = np.diff(owners, prepend=-1) > 0
+        values[owners[first]] = numbers[first]
         if column.part == "first":
             whole = read_numbers(self.spellings, column).values
             return np.where(np.isnan(whole), values, whole)

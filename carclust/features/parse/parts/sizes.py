@@ -4,6 +4,9 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from carclust.features.parse.cells import fold
 from carclust.features.parse.numbers.affixes import affix_of
 
@@ -41,6 +44,22 @@ _AMONG_WORDS = re.compile(
     rf"(?<![a-z\d.,]){_NUMERAL}(?: ?(?:[cm]?m|in|\")? ?{_TIMES} ?{_NUMERAL})+"
     r"(?: ?(?:[cm]?m|in|inch|inches|ft|px)\b|\"|(?![a-z\d-]))"
 )
+
+
+_BARE = r"\d+(?:[.,]\d+)?"
+_USUAL = (
+    rf"^(?P<a>{_BARE}) ?[xX×*] ?(?P<b>{_BARE})(?: ?[xX×*] ?(?P<c>{_BARE}))?"
+    r" ?(?P<unit>mm|cm|m|in|inches|ft|\")?$"
+)
+
+
+def usual_sizes(cells: pa.Array) -> list[pa.Array]:
+    """The axes of the cells that are like `120 x 60 x 75 cm`, all at once; null for the others."""
+    *axes, unit = pc.extract_regex(cells, _USUAL).flatten()
+    return [
+        pc.if_else(pc.equal(axis, ""), axis, pc.binary_join_element_wise(axis, unit, ""))
+        for axis in axes
+    ]
 
 
 class Size(NamedTuple):
