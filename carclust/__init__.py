@@ -12,6 +12,7 @@ from carclust.observer import Observer
 
 if TYPE_CHECKING:
     from carclust.pipeline.clusterer import Clusterer
+    from carclust.pipeline.stages.edit import merge, split
     from carclust.pipeline.stages.encode import encode
     from carclust.pipeline.stages.evaluate import evaluate
     from carclust.pipeline.stages.predict import predict
@@ -30,12 +31,14 @@ __all__ = [
     "UsageError",
     "encode",
     "evaluate",
+    "merge",
     "predict",
     "preprocess",
     "pretrain",
     "rollback",
     "run",
     "similar",
+    "split",
     "train",
     "update",
     "versions",

@@ -93,9 +93,10 @@ def test_refit_keeps_the_numbers_and_follows_a_shift(trained, centres_only):
     x, classes, before = trained
     later = np.column_stack([x + 0.15 * (classes == 1)[:, None], 0.3 * (classes == 2)])
     later = later.astype(np.float32)
-    state = AEKFC().refit(quick(later), before, centres_only)
+    start = AEKFC().assigner(before, EAGER)(x).labels
+    state = AEKFC().refit(quick(later), before, start, centres_only)
     found = AEKFC().assigner(state, EAGER)(later)
-    np.testing.assert_array_equal(found.labels, AEKFC().assigner(before, EAGER)(x).labels)
+    np.testing.assert_array_equal(found.labels, start)
     means = [found.embedding[found.labels == cluster].mean(axis=0) for cluster in range(3)]
     np.testing.assert_allclose(state.clusters["centres"], means, atol=0.01)
     assert state.network.weights["encoder.0.weight"][:, -1].any() != centres_only

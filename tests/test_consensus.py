@@ -108,7 +108,7 @@ def test_a_baseline_keeps_its_numbers_through_a_refit_with_a_new_feature(name):
     assert adjusted_rand_score(truth, before.labels) == 1
     assert np.allclose(before.membership.sum(axis=1), 1)
     wider = task_of(np.c_[x, np.zeros(len(x))])
-    after = method.assigner(method.refit(wider, state), task.compute)(wider.x)
+    after = method.assigner(method.refit(wider, state, before.labels), task.compute)(wider.x)
     assert np.array_equal(after.labels, before.labels)
 
 

@@ -18,7 +18,9 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["docs/commands.md", "docs/cron.md", "docs/example.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/commands.md", "docs/cron.md", "docs/example.md", "docs/update.md"]
+)
 def test_a_pages_commands_run_in_order(here, page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
     commands = [shlex.split(line, comments=True) for line in lines if line.startswith("carclust ")]

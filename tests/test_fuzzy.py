@@ -144,7 +144,7 @@ def test_refit_follows_a_shifted_segment_and_takes_in_a_new_feature(name):
     state, assign = fitted(name, task_of(x), 3)
     later = np.column_stack([x + 0.2 * (classes == 1)[:, None], 0.3 * (classes == 2)])
     later, method = later.astype(np.float32), method_named(name)
-    state = method.refit(task_of(later), state)
+    state = method.refit(task_of(later), state, assign(x).labels)
     found = method.assigner(state, Compute())(later)
     np.testing.assert_array_equal(found.labels, assign(x).labels)
     means = [found.embedding[found.labels == cluster].mean(axis=0) for cluster in range(3)]

@@ -1,7 +1,7 @@
 """The protocol between the pipeline and a clustering method."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
@@ -10,6 +10,7 @@ import numpy as np
 from carclust.arrays import Arrays, Floats, Ints
 from carclust.features.layout import Layout
 from carclust.methods.geometry import widened
+from carclust.methods.holding import Claims, Metric, held_centres
 from carclust.nn.architecture import History, Network
 from carclust.nn.batches import Snapshots
 from carclust.observer import Observer
@@ -79,18 +80,10 @@ class Assignment:
 Assigner = Callable[[Floats], Assignment]
 
 
-def with_added_centres(centres: Floats, points: Floats, added: Sequence[Ints]) -> Floats:
-    """Earlier centres, as wide as `points`, then the mean of each added cluster's points."""
-    means = [points[rows].mean(axis=0) for rows in added]
+def with_added_centres(centres: Floats, points: Floats, start: Ints) -> Floats:
+    """Earlier centres, as wide as `points`, then the mean of each further cluster of `start`."""
+    means = [points[start == new].mean(axis=0) for new in range(len(centres), start.max() + 1)]
     return np.vstack([widened(centres, points.shape[1]), *means])
-
-
-def with_added_labels(labels: Ints, k: int, added: Sequence[Ints]) -> Ints:
-    """A partition into k clusters, with each added cluster's rows moved to one of their own."""
-    labels = labels.copy()
-    for cluster, rows in enumerate(added, k):
-        labels[rows] = cluster
-    return labels
 
 
 class Method(ABC):
@@ -116,18 +109,23 @@ class Method(ABC):
 
     @abstractmethod
     def refit(
-        self,
-        task: FitInput,
-        previous: FittedParams,
-        centres_only: bool = False,
-        added: Sequence[Ints] = (),
+        self, task: FitInput, previous: FittedParams, start: Ints, centres_only: bool = False
     ) -> FittedParams:
         """Continue from an earlier model, so that cluster i stays cluster i.
 
         `task.x` may have more features than `previous` saw: new levels, appended at the end.
-        `added` holds the rows of each further cluster, which comes after the earlier ones. It is
-        empty with `centres_only`.
+        `start` labels its rows, and may add clusters after the earlier ones, unless `centres_only`.
         """
+
+    def hold(
+        self, state: FittedParams, previous: FittedParams, embedding: Floats, claims: Claims
+    ) -> FittedParams:
+        """A refitted state, changed as little as will keep the rows in their clusters.
+
+        Moving the centres suits any method that gives a row to the nearest one in its embedding.
+        """
+        centres = held_centres(embedding, state.clusters["centres"], claims, Metric())
+        return replace(state, clusters=state.clusters | {"centres": centres})
 
     @abstractmethod
     def assigner(self, state: FittedParams, compute: Compute) -> Assigner:

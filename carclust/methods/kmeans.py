@@ -1,7 +1,5 @@
 """Plain k-means on the features: the baseline."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from carclust.arrays import Floats, Ints
@@ -31,13 +29,9 @@ class KMeans(Method):
         return _lloyd(task, k, "k-means++", RESTARTS)
 
     def refit(
-        self,
-        task: FitInput,
-        previous: FittedParams,
-        centres_only: bool = False,
-        added: Sequence[Ints] = (),
+        self, task: FitInput, previous: FittedParams, start: Ints, centres_only: bool = False
     ) -> FittedParams:
-        centres = with_added_centres(previous.clusters["centres"], task.x, added)
+        centres = with_added_centres(previous.clusters["centres"], task.x, start)
         return _lloyd(task, len(centres), centres, 1)
 
     def assigner(self, state: FittedParams, compute: Compute) -> Assigner:

@@ -18,6 +18,7 @@ from carclust.pipeline.fitting.fit import (
 )
 from carclust.pipeline.fitting.prepare import RecipeSources
 from carclust.pipeline.fitting.writer import save_fit
+from carclust.pipeline.labelling.admission import admit
 from carclust.pipeline.labelling.batches import Labelled
 from carclust.pipeline.labelling.table import (
     PredictOptions,
@@ -27,7 +28,7 @@ from carclust.pipeline.labelling.table import (
 )
 from carclust.pipeline.model import input_columns
 from carclust.pipeline.options import FIT_GROUPS, ParsedOptions
-from carclust.pipeline.stages.update import refit
+from carclust.pipeline.segments.refit import Refitter
 from carclust.pipeline.storage import SavedModel
 from carclust.pipeline.summary import RunLog
 from carclust.settings import Training
@@ -64,15 +65,13 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):
             self._label_fitted(table)
         return self
 
-    def update(self, X: Any, centres_only: bool = False) -> Self:
+    def update(self, X: Any, centres_only: bool = False, fixed_k: bool = False) -> Self:
         """Refit on the whole current table, keeping the segments' numbers and names."""
-        given, log = self._given(), RunLog()
-        given.reading = self._job().reading
-        given.training = {}  # the model has them already
         with self._opened(X) as table:
-            model, data = self._fit.model, self._fit.data
-            label_table(model, table, None, self._job(), log)
-            self._adopt(refit(model, data, table, given, centres_only, log))
+            model, data, job, log = self._fit.model, self._fit.data, self._job(), RunLog()
+            admitted = admit(model, data, table, job, log)
+            refitter = Refitter(job, log, centres_only=centres_only, fixed_k=fixed_k)
+            self._adopt(refitter.refit(model, data, table, admitted))
             self._label_fitted(table)
         return self
 

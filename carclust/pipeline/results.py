@@ -57,6 +57,7 @@ class Segmentation(msgspec.Struct, frozen=True, kw_only=True):
     main_columns: list[str]
     k_evidence: KEvidence | None
     changed: int | None = None  # after `update`: rows that the old model labels differently
+    added: list[int] = []  # after `update` or `split`: the numbers of the new segments
     scores: Evaluation | None = None  # after `run`
 
 

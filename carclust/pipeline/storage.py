@@ -39,6 +39,7 @@ from carclust.store.editable import (
 from carclust.store.folder import (
     ARRAYS,
     AUTOENCODER,
+    CARRIED,
     DEC,
     GRAPH,
     HISTORY,
@@ -184,6 +185,7 @@ class SavedModel:
             OutlierBounds(**_part(self._arrays, "reach")),
             fitted.reference,
             fitted.evidence,
+            from_arrow(self.bundle.files[CARRIED]) if CARRIED in self.bundle.files else None,
         )
 
 
@@ -212,6 +214,8 @@ def save(
     if model:
         state = model.state
         files |= _network_files(state)
+        if model.carried:
+            files[CARRIED] = to_arrow(model.carried)
         parts |= {"clusters": state.clusters, "constants": state.constants}
         parts["segments"] = model.segments.export()[1]
         parts["reach"] = asdict(model.reach)

@@ -25,12 +25,13 @@ from carclust.store.manifest import MANIFEST, RESTORE
 from carclust.store.versions import VERSIONS, keep, kept_versions, next_number, prune
 
 SAMPLE = "sample.arrow"
+CARRIED = "carried.arrow"
 ARRAYS = "arrays.npz"
 HISTORY = "history.json"
 AUTOENCODER = "autoencoder.ckpt"
 DEC = "dec.ckpt"
 GRAPH = "model.onnx"
-_HASHED = (MANIFEST, SAMPLE, ARRAYS, HISTORY, AUTOENCODER, DEC, GRAPH)
+_HASHED = (MANIFEST, SAMPLE, CARRIED, ARRAYS, HISTORY, AUTOENCODER, DEC, GRAPH)
 _LOCK = ".carclust.lock"
 
 

@@ -4,7 +4,7 @@ Reconstructed from the paper's prose. Weight decay and the kernel's width both d
 of the rows, so the network trains on standardised rows and is stored with that scaling folded in.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from carclust.arrays import Floats, Ints
 from carclust.errors import UsageError
-from carclust.methods.base import Assigner, FitInput, FittedParams, Method, with_added_labels
+from carclust.methods.base import Assigner, FitInput, FittedParams, Method
 from carclust.methods.deep.assign import kernel_assigner
 from carclust.methods.deep.pretraining import NETWORK_OPTIONS, pad_inputs, pretrain
 from carclust.methods.deep.setup import TrainingSetup
@@ -70,22 +70,16 @@ class AEKFC(Method):
         return _trained(task, network, PAPER.following(task.settings), start, k)
 
     def refit(
-        self,
-        task: FitInput,
-        previous: FittedParams,
-        centres_only: bool = False,
-        added: Sequence[Ints] = (),
+        self, task: FitInput, previous: FittedParams, start: Ints, centres_only: bool = False
     ) -> FittedParams:
         assert previous.network is not None
         network = pad_inputs(previous.network, task.x.shape[1])
         model = CMeans.restore(previous.constants).following(task.settings)
+        if not centres_only:
+            return _trained(task, network, model, start, max(previous.k, start.max() + 1))
         code = codes(network, task.x, task.compute)
-        old = np.delete(code, np.concatenate(added), axis=0) if added else code
-        centres = model.settle([old], previous.clusters["centres"], Stopping())
-        if centres_only:
-            return FittedParams({"centres": centres}, model.export(), network)
-        start = with_added_labels(model.assign(code, centres).labels, previous.k, added)
-        return _trained(task, network, model, start, previous.k + len(added))
+        centres = model.settle([code], previous.clusters["centres"], Stopping())
+        return FittedParams({"centres": centres}, model.export(), network)
 
     def assigner(self, state: FittedParams, compute: Compute) -> Assigner:
         return kernel_assigner(state, compute)

@@ -1,6 +1,5 @@
 """Deep Embedded Clustering (Xie et al. 2016) and IDEC (Guo et al. 2017)."""
 
-from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -12,15 +11,13 @@ from carclust.methods.base import (
     FittedParams,
     Method,
     with_added_centres,
-    with_added_labels,
 )
 from carclust.methods.deep.assign import clustering_assigner
 from carclust.methods.deep.images import ImageSetup
 from carclust.methods.deep.pretraining import NETWORK_OPTIONS, pad_inputs, pretrain, scale_code
 from carclust.methods.deep.self_training import self_train
 from carclust.methods.deep.setup import TrainingSetup
-from carclust.methods.geometry import cluster_means, widened
-from carclust.methods.tracking import track_clusters
+from carclust.methods.geometry import cluster_means
 from carclust.nn.architecture import Network
 from carclust.nn.autoencoder import weights_of
 from carclust.nn.build import restored_autoencoder
@@ -57,22 +54,12 @@ class DEC(Method):
         return self._train(setup, network, cluster_means(code, start, k), start)
 
     def refit(
-        self,
-        task: FitInput,
-        previous: FittedParams,
-        centres_only: bool = False,
-        added: Sequence[Ints] = (),
+        self, task: FitInput, previous: FittedParams, start: Ints, centres_only: bool = False
     ) -> FittedParams:
         assert previous.network is not None
         network = pad_inputs(previous.network, task.x.shape[1])
-        before = FittedParams(previous.clusters, previous.constants, network)
-        means = widened(previous.clusters["means"], task.x.shape[1])
-        start = with_added_labels(np.zeros(len(task.x), int), previous.k, added)
-        old = start < previous.k  # a new cluster's rows would look like a shift of its neighbour
-        start[old] = track_clusters(self.assigner(before, task.compute), task.x[old], means)
-        centres = previous.clusters["centres"]
-        if added:
-            centres = with_added_centres(centres, codes(network, task.x, task.compute), added)
+        code = codes(network, task.x, task.compute)
+        centres = with_added_centres(previous.clusters["centres"], code, start)
         return self._train(setup_for(task), network, centres, start, centres_only)
 
     def assigner(self, state: FittedParams, compute: Compute) -> Assigner:
@@ -90,13 +77,10 @@ class DEC(Method):
         with session(task.compute, network.architecture):
             autoencoder = restored_autoencoder(network)
             clustering = ClusteringLayer(centres, task.settings.alpha)
-            history, labels = self_train(
-                setup, autoencoder, clustering, start, self.rebuilds, centres_only
-            )
+            history = self_train(setup, autoencoder, clustering, start, self.rebuilds, centres_only)
             trained = Network(network.architecture, weights_of(autoencoder))
             clusters = weights_of(clustering)
         constants = {"alpha": np.array(task.settings.alpha)}
-        clusters["means"] = cluster_means(task.x, labels, len(centres))  # what `refit` follows
         return FittedParams(clusters, constants, trained, history)
 
 

@@ -66,8 +66,8 @@ def self_train(
     start: Ints,
     rebuild: bool,
     centres_only: bool = False,
-) -> tuple[History, Ints]:
-    """Train in place, and return the loss curves and the last labels.
+) -> History:
+    """Train in place, and return the loss curves.
 
     If a cluster ends empty, go back to the last refresh at which none was.
     """
@@ -99,6 +99,5 @@ def self_train(
     labels = provider.assignments().argmax(axis=1)
     if whole and not provider.is_whole(labels):
         set_weights(objective, whole)
-        labels = provider.assignments().argmax(axis=1)
         task.observer.note("Training emptied a segment, so the model is from before that happened.")
-    return history, labels
+    return history

@@ -1,6 +1,6 @@
 """Fuzzy c-means on the features, plain and through a Gaussian kernel."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -40,15 +40,11 @@ class FCM(Method):
         return _settled(task, CMeans.suited(task.settings, x, centres, self.sigma(x)), centres)
 
     def refit(
-        self,
-        task: FitInput,
-        previous: FittedParams,
-        centres_only: bool = False,
-        added: Sequence[Ints] = (),
+        self, task: FitInput, previous: FittedParams, start: Ints, centres_only: bool = False
     ) -> FittedParams:
         model = CMeans.restore(previous.constants).following(task.settings)
         return _settled(
-            task, model, with_added_centres(previous.clusters["centres"], task.x, added)
+            task, model, with_added_centres(previous.clusters["centres"], task.x, start)
         )
 
     def assigner(self, state: FittedParams, compute: Compute) -> Assigner:

@@ -1,6 +1,5 @@
 """Block-wise multi-view fuzzy c-means (pmvaFCM), reconstructed from its paper's prose."""
 
-from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -58,14 +57,10 @@ class MultiviewFCM(Method):
             return _fitted(task, k, None)
 
     def refit(
-        self,
-        task: FitInput,
-        previous: FittedParams,
-        centres_only: bool = False,
-        added: Sequence[Ints] = (),
+        self, task: FitInput, previous: FittedParams, start: Ints, centres_only: bool = False
     ) -> FittedParams:
-        centres = previous.clusters["centres"] / previous.constants["stretch"]
-        centres = with_added_centres(centres, task.x, added)
+        earlier = previous.clusters["centres"] / previous.constants["stretch"]
+        centres = with_added_centres(earlier, task.x, start)
         with single_threaded():
             return _fitted(task, len(centres), (centres, previous.constants["fuzzifier"].item()))
 

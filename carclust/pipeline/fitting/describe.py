@@ -1,5 +1,6 @@
 """From fitted parameters to a model: its segments' names, and what later tables are held to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,19 +41,20 @@ def build_model(
     state: FittedParams,
     segments: SegmentMap,
     assignment: Assignment,
-    names: list[str] | None = None,
+    names: Sequence[str | None] | None = None,
     evidence: KEvidence | None = None,
 ) -> Fit:
     """Complete a model whose `assignment` of the training rows to its segments is known."""
     plan, sample, k = data.plan, data.sample, len(segments.ids)
     profile = _profile(data, assignment, segments.centres(state), segments.ids, names)
+    called = [segment.name for segment in profile.segments]
     model = Model(
         plan,
         data.encoder,
         settings,
         with_graph(state),
-        segments,
-        [segment.name for segment in profile.segments],
+        segments.named(names or [None] * k, called),
+        called,
         fit_outlier_bounds(plan, sample.values[data.placed], data.x, assignment.labels, k),
         describe_reference(plan, sample, fill_unplaced(assignment.labels, data.placed, -1)),
         evidence,
@@ -79,7 +81,7 @@ def _profile(
     assignment: Assignment,
     centres: Floats,
     ids: tuple[int, ...],
-    names: list[str] | None,
+    names: Sequence[str | None] | None,
 ) -> Profile:
     labels = assignment.labels
     distances = np.linalg.norm(assignment.embedding - centres[labels], axis=1)

@@ -1,0 +1,88 @@
+"""Continuing a model on the current table, so that every segment keeps its number and name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import msgspec
+
+from carclust.errors import InputError
+from carclust.observer import Observer
+from carclust.pipeline.fitting.data import TrainingData
+from carclust.pipeline.fitting.describe import Fit
+from carclust.pipeline.fitting.fit import blocks_of, checked_method, count_distinct, task_for
+from carclust.pipeline.fitting.prepare import resampled
+from carclust.pipeline.labelling.admission import Admitted
+from carclust.pipeline.labelling.table import PredictOptions
+from carclust.pipeline.model import Model
+from carclust.pipeline.options import overlaid
+from carclust.pipeline.segments.absence import with_carried
+from carclust.pipeline.segments.changes import compare
+from carclust.pipeline.segments.novelty import Novelty
+from carclust.pipeline.segments.rebuild import assign_clusters, rebuilt
+from carclust.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Refitter:
+    """Takes a model and a table that has passed its checks to the next model, in memory."""
+
+    job: PredictOptions
+    log: Observer
+    training: Mapping[str, Any] = field(default_factory=dict)  # settings for this refit alone
+    centres_only: bool = False
+    fixed_k: bool = False
+
+    def refit(self, model: Model, fitted: TrainingData, table: Table, admitted: Admitted) -> Fit:
+        """Continue from `model` and the data that it was `fitted` on, with its scales frozen."""
+        reading, compute = self.job.reading, self.job.compute
+        settings = overlaid(msgspec.to_builtins(model.settings), self.training)
+        method = checked_method(settings, self.training, compute)
+        data = self._current(model, fitted, table, admitted)
+        changes = compare(model, fitted, data, compute)
+        may_add = not (self.fixed_k or self.centres_only)
+        if changes.novelty.kinds and not may_add:
+            self._warn_of_withholding(changes.novelty, data)
+        known, claims = with_carried(data, changes.carried), changes.claims(model.state.k, may_add)
+        taught = claims.labels >= 0
+
+        # A full pass over the table would miss the carried rows, and meet the withheld ones.
+        whole = changes.carried is None and taught.all()
+        blocks = blocks_of(data, table, reading, admitted.screen) if whole else None
+        task = task_for(known, settings, compute, self.log, blocks)
+        task, held = replace(task, x=known.x[taught]), claims.of(taught)
+        state = method.refit(task, model.state, held.labels, self.centres_only)
+        moved = replace(model, state=state, carried=changes.carried)
+        embedding = assign_clusters(moved, task.x, compute).embedding
+        moved = replace(moved, state=method.hold(state, model.state, embedding, held))
+
+        clusters = assign_clusters(moved, known.x, compute)
+        segments = model.segments.with_clusters(state.k - model.state.k)
+        segments = segments.following(clusters, known.x, changes.moves)
+        segments = replace(segments, claimed=changes.lasting(claims, clusters.labels))
+        names = dict(zip(model.ids, model.names, strict=True))
+        return rebuilt(replace(moved, segments=segments), data, clusters, names, compute)
+
+    def _current(
+        self, model: Model, fitted: TrainingData, table: Table, admitted: Admitted
+    ) -> TrainingData:
+        """The table's sample, with a feature for each new level unless the encoder is to stay."""
+        reading, seed, grow = self.job.reading, self.job.compute.seed, not self.centres_only
+        data = admitted.screened(resampled(fitted, table, reading, seed, self.log, grow))
+        if count_distinct(data.x, model.k) < model.k:
+            raise InputError(
+                f"{table.name} has fewer distinct rows than the model's {model.k} segments. "
+                "`update` takes the whole current table; `predict` labels a few new rows."
+            )
+        if data.network is None:
+            return data
+        from carclust.methods.deep.pretraining import pad_inputs
+
+        return data.with_network(pad_inputs(data.network, data.x.shape[1]))
+
+    def _warn_of_withholding(self, novelty: Novelty, data: TrainingData) -> None:
+        self.log.warn(
+            f"{sum(map(len, novelty.kinds)) / len(data.x):.0%} of the rows of {data.table} are a "
+            "new kind of product, and go to the nearest segment. To give them their own, leave out "
+            f"{'--fixed-k' if self.fixed_k else '--centres-only'}."
+        )
