@@ -39,6 +39,7 @@ def test_nothing_made_from_a_table_is_wider_than_it(table, mode):
     invoke("predict", table, "-o", "parts/", "--summary", "skipped.json")
     invoke("similar", table, "-o", "rivals.csv")
     invoke("evaluate", "--report", "stored.html", "-q")
+    invoke("split", 0, "-q")
     invoke("rollback")
     invoke("preprocess", table, "--model", "staged")
     invoke("train", "--model", "staged", *QUICK)

@@ -150,7 +150,7 @@ def test_a_folder_of_format_1_comes_back_as_it_was(here):
     assert listed("version", "current") == [(2, False), (1, True)]
 
 
-@pytest.mark.parametrize("change", ["updated", "renamed", "over twice"])
+@pytest.mark.parametrize("change", ["updated", "renamed", "split", "merged", "over twice"])
 @pytest.mark.parametrize("command", ["run", "train", "save"])
 def test_a_model_worth_keeping_needs_force(market, change, command):
     table = "t.csv"
@@ -158,6 +158,10 @@ def test_a_model_worth_keeping_needs_force(market, change, command):
         invoke("update", table, "-q")
     elif change == "renamed":
         NAMES.write_text('1 = "mine"')
+    elif change == "split":
+        invoke("split", 0, "-q")
+    elif change == "merged":
+        invoke("merge", 0, 1, "-q")
     else:
         groups([12, 12, 12]).drop(columns="group").to_csv(table := "few.csv", index=False)
 
@@ -172,7 +176,19 @@ def test_a_model_worth_keeping_needs_force(market, change, command):
     assert contents("saves") == before
     replace(force=True)
     replace()  # it is a fresh model again
-    assert listed("k")[:3] == [(2,), (2,), (3,)]
+    assert listed("command", "k")[:2] == [(command, 2)] * 2
+
+
+def test_edits_are_versions_that_keep_the_users_comments(market):
+    NAMES.write_text(mine := '2 = "mine"  # a note\n')
+    labels, stale = invoke("predict", "t.csv").out, carclust.Clusterer.load("saves")
+    assert invoke("split", 0, "-q").err + invoke("merge", 1, 3, "-q").err == ""
+    assert NAMES.read_text().startswith(mine)
+    assert listed("command", "k") == [("merge", 3), ("split", 4), ("run", 3)]
+    with pytest.raises(carclust.InputError, match="--force"):
+        stale.save("saves")
+    invoke("rollback", "--to", 1)
+    assert (NAMES.read_text(), invoke("predict", "t.csv").out) == (mine, labels)
 
 
 def test_preprocess_leaves_the_question_to_train(market):

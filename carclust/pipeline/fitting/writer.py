@@ -17,7 +17,6 @@ from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.fitting.describe import Fit
 from carclust.pipeline.fitting.fit import Fitter
 from carclust.pipeline.model import input_columns
-from carclust.pipeline.segments.numbering import SegmentMap
 from carclust.pipeline.storage import SavedModel, save
 from carclust.pipeline.summary import RunLog
 from carclust.settings import Compute
@@ -98,7 +97,7 @@ class ModelWriter:
             return "that has been updated" + keeps
         if old.provenance.renamed:
             return "whose segments have been renamed" + keeps
-        if _edits(old.segments):
+        if old.segments.edits:
             return "whose segments have been split or merged" + keeps
         if rows > 2 * new.rows:
             return f"fitted on {rows:,} rows, over twice the {new.rows:,} of {new.table}"
@@ -151,7 +150,7 @@ def _as_revision(fit: Fit, stored: SavedModel) -> TrainingData | None:
     """The fit's data with the stored model's history, if it has all of that model's segments."""
     own, published = fit.data.provenance, stored.provenance
     ours, theirs = fit.model.segments, stored.segments
-    is_behind = ours.next_id < theirs.next_id or _edits(ours) < _edits(theirs)
+    is_behind = ours.next_id < theirs.next_id or len(ours.edits) < len(theirs.edits)
     if own.origin != published.origin or is_behind:
         return None
     as_fitted = dict(zip(theirs.ids, stored.bundle.manifest["fitted"]["names"], strict=True))
@@ -185,7 +184,3 @@ def _differing(old: list[str], new: list[str]) -> list[str]:
     """The columns that are in only one of the lists."""
     shared = set(map(header_key, old)) & set(map(header_key, new))
     return [name for name in (*old, *new) if header_key(name) not in shared]
-
-
-def _edits(segments: SegmentMap) -> int:
-    return len(segments.export()[0].get("edits", ()))
