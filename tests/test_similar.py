@@ -50,6 +50,9 @@ def test_misspelt_volkswagens_of_carprice_are_found(data, model):
         (["cylindernumber=3"], "cylindernumber == 'three'"),
         (["CarName=audi", "CarName=bmw"], "CarName in ('audi', 'bmw')"),
         (["CarName=audi", "carbody=wagon"], "CarName == 'audi' and carbody == 'wagon'"),
+        (["CarName=VO*"], "CarName in ('volvo', 'volkswagen')"),
+        (["name=*oyot*"], "CarName == 'toyota'"),
+        (["CarName=audi", "carbody != sedan"], "CarName == 'audi' and carbody != 'sedan'"),
     ],
 )
 def test_filters_choose_rows_by_any_column(model, conditions, query):
@@ -64,6 +67,11 @@ def test_filters_choose_rows_by_any_column(model, conditions, query):
         (["--where", "CarBrnd=audi"], 3, "Did you mean 'CarBrand'?"),
         (["--different", "carbdy"], 3, "Did you mean 'carbody'?"),
         (["--where", "CarBrand=audi", "--where", "fueltype=diesel"], 3, "every --where"),
+        (["--where", "price>1e9"], 3, "has price > '1e9'"),
+        (["--where", "price>cheap"], 3, "Give a number"),
+        (["--where", "carbody>3"], 3, "holds no numbers"),
+        (["--where", "CarName=a_di*"], 3, "Did you mean 'audi'?"),
+        (["--keep", "horspower"], 3, "Did you mean 'horsepower'?"),
         (["--where", "audi"], 2, "COL=VALUE"),
         (["-o", CARS], 3, "is the input"),
     ],
@@ -73,10 +81,100 @@ def test_bad_arguments_are_refused_with_the_fix(model, arguments, code, words):
     assert words in " ".join(result.err.split()) and not result.out
 
 
-def test_too_much_work_is_refused(model, monkeypatch):
-    monkeypatch.setattr(stage, "MAX_COMPARISONS", 10_000)
+@pytest.mark.parametrize(("limit", "value"), [("MAX_PAIRS", 100), ("MAX_FEATURE_CELLS", 5000)])
+def test_too_much_work_is_refused(model, monkeypatch, limit, value):
+    monkeypatch.setattr(stage, limit, value)
     assert "--where" in rivals(model, code=3).err
     assert len(rivals(model, *VOLKSWAGENS).frame) == 36
+
+
+@pytest.mark.parametrize(
+    ("conditions", "query"),
+    [
+        (["price>30000"], "price > 30000"),
+        (["price >= 36,000"], "price >= 36000"),
+        (["price>20k", "price<=25552"], "20000 < price <= 25552"),
+        (["car_ID<4"], "car_ID < 4"),
+        (["cylindernumber>6"], "cylindernumber in ('eight', 'twelve')"),
+        (["CarSize<A"], "carlength <= 169.29"),
+    ],
+)
+def test_comparisons_choose_rows_by_value(model, conditions, query):
+    pairs = carclust.similar(CARS, model=model, where=conditions, n=1)
+    assert (pairs.row - 1).tolist() == pd.read_csv(CARS).query(query).index.tolist() != []
+
+
+def test_comparisons_read_units_dates_and_headers_with_signs(here):
+    table = groups([10, 10]).drop(columns=["price", "group"])
+    table["Retail price"] = [f"${1000 * i:,}" for i in range(1, 21)]
+    table["mass"] = [f"{i / 2} kg" for i in range(1, 21)]
+    table["listed"] = pd.date_range("2024-01-01", periods=20).strftime("%Y-%m-%d")
+    table["speed>100"] = ["yes"] * 4 + ["no"] * 16
+    carclust.run(table, k=2, method="kmeans", scores=False)
+    expected = {"price>$18k": [19, 20], "mass<1200 g": [1, 2], "listed>=2024-01-20": [20]}
+    for where, rows in (expected | {"speed>100=yes": [1, 2, 3, 4]}).items():
+        assert carclust.similar(table, where=where, n=1).row.tolist() == rows
+
+
+def test_the_price_gap_is_against_the_median_of_the_priced_rivals(model):
+    pairs = rivals(model, "-n", 4).frame.apply(pd.to_numeric, errors="coerce")
+    expected = pairs.price / pairs.groupby("row").rival_price.transform("median") - 1
+    np.testing.assert_allclose(pairs.price_gap, expected, atol=1e-4)
+    assert pairs.price_gap.notna().sum() > 700
+
+
+def test_ignoring_price_finds_the_same_rivals_at_any_price(model):
+    cars = read(CARS)
+    cars.loc[6, "horsepower"] = ""
+    dear = cars.assign(price=cars.price.mask(cars.car_ID == "7", str(2 * int(cars.price[6]))))
+    query = {"model": model, "where": "car_ID=7", "n": 9}
+    fair, unfair = (carclust.similar(t, ignore_price=True, **query) for t in (cars, dear))
+    assert unfair[["rival_row", "distance"]].equals(fair[["rival_row", "distance"]])
+    assert 1 + unfair.price_gap[0] == pytest.approx(2 * (1 + fair.price_gap[0]), abs=1e-3)
+    assert not unfair.differences.str.contains("price").any()
+    assert carclust.similar(dear, **query).differences.str.contains("price").any()
+
+
+def test_a_price_that_the_model_leaves_out_still_gives_a_gap(here):
+    table = groups([10, 10]).drop(columns="group")
+    typed = table.assign(price=table.price.map("{:.2f} €".format).str.replace(".", ","))
+    carclust.run(typed, k=2, method="kmeans", ignore="price", scores=False)
+    pairs = carclust.similar(typed, n=1, ignore_price=True, where="price>55")
+    ours, theirs = (table.price.to_numpy()[pairs[row] - 1] for row in ("row", "rival_row"))
+    assert len(pairs) == 10 and ours.min() > 55
+    np.testing.assert_allclose(pairs.price_gap, ours / theirs - 1, atol=1e-4)
+
+
+def test_without_a_price_there_is_no_gap_and_nothing_to_ignore(here):
+    table = groups([10, 10]).drop(columns=["price", "group"])
+    carclust.run(table, k=2, method="kmeans", scores=False)
+    assert "price_gap" not in carclust.similar(table)
+    with pytest.raises(carclust.InputError, match="finds no price"):
+        carclust.similar(table, ignore_price=True)
+
+
+def test_keep_shows_a_column_of_both_rows(model):
+    pairs, cars = rivals(model, *VOLKSWAGENS, "--keep", "HorsePower").frame, read(CARS)
+    for side in ("", "rival_"):
+        expected = cars.horsepower[pairs[side + "row"].astype(int) - 1]
+        assert pairs[side + "horsepower"].tolist() == expected.tolist()
+
+
+def test_a_table_searched_in_blocks_gives_the_same_pairs(model, monkeypatch):
+    query = {"model": model, "where": "CarBrand=volkswagen", "different": "CarBrand"}
+    whole = carclust.similar(read(CARS), **query)
+    monkeypatch.setattr(stage, "BLOCK_CELLS", 1)
+    monkeypatch.setattr("carclust.tables.limits.batch_rows", lambda *_: 17)
+    assert carclust.similar(read(CARS), **query).equals(whole)
+
+
+def test_an_approximate_search_is_announced_and_can_be_refused(model, monkeypatch):
+    exact = rivals(model)
+    monkeypatch.setattr("carclust.insight.rivals.search.GRAPH_COST", 1)
+    rough = rivals(model, "-q")
+    assert "approximate" in rough.err and "approximate" not in exact.err
+    assert (rough.frame.distance == exact.frame.distance).mean() >= 0.99
+    assert rivals(model, "--exact") == exact
 
 
 def test_weighting_price_brings_rivals_closer_in_price(model, tmp_path):

@@ -1,0 +1,1 @@
+"""Each product's nearest other products, and how they differ from it."""
