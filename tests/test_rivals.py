@@ -79,11 +79,18 @@ def test_the_graph_finds_99_of_100_rivals_and_no_barred_one(monkeypatch, keys):
     monkeypatch.setattr(searching, "GRAPH_COST", 1)
     monkeypatch.setattr(searching, "_SAMPLE", 500)
     whole = market(3, 2500)
-    products = Products(whole.rows, whole.x, whole.doubt, whole.keys[:, :keys])
+    mixed = np.column_stack([whole.rows, whole.rows % 5])
+    products = Products(whole.rows, whole.x, whole.doubt, mixed[:, :keys])
     search, pairs = found(products, 3)
     assert search.comparisons < found(products, 3, exact=True)[0].comparisons / 2
     assert np.isclose(pairs.distances, true_distances(products, 3), rtol=1e-5).mean() >= 0.99
     assert (products.keys[pairs.products] != products.keys[pairs.rivals]).all()
+
+
+def test_the_search_stays_exact_where_a_graph_would_see_only_barred_rows(monkeypatch):
+    monkeypatch.setattr(searching, "GRAPH_COST", 1)
+    products = market(3, 2500)
+    assert np.array_equal(found(products, 3)[0].matches, found(products, 3, exact=True)[0].matches)
 
 
 def test_differences_come_largest_first_in_the_tables_own_words():

@@ -94,6 +94,7 @@ class RivalSearch:
         true = np.concatenate([trial.matches for trial in trials])
         expected = sum(trial.comparisons for trial in trials) * len(which) / len(sample)
         if expected <= affordable or _mostly_barred(tiles, sample, true):
+            self._observer.note("The search is exact: an approximate index would be no quicker.")
             return which
         self._observer.note(
             f"Building an approximate index of {count:,} rows. --exact compares them all instead."
