@@ -167,13 +167,14 @@ def test_ods_and_xls_have_formats_too(tmp_path):
         assert read_source(tmp_path / name) == (list(cells), [["a", "51 %", "007", 1.955]])
 
 
-def test_a_stray_cell_far_away_is_named_before_the_sheet_is_loaded(tmp_path):
+@pytest.mark.parametrize("stray", ["XFD1048576", "Z1048576", "H1500"])
+def test_a_stray_cell_far_away_is_named(tmp_path, stray):
     book = openpyxl.Workbook()
-    for row in [NAMES, *ROWS]:
+    for row in [NAMES, *ROWS * (90 if stray == "H1500" else 1)]:
         book.active.append(row)
-    book.active["XFD1048576"] = "x"
+    book.active[stray] = "x"
     book.save(tmp_path / "t.xlsx")
-    with pytest.raises(InputError, match="XFD1048576"):
+    with pytest.raises(InputError, match=stray):
         read_source(tmp_path / "t.xlsx")
 
 

@@ -21,11 +21,10 @@ _UNCLOSED = (
 def row_blocks(text: Text, delimiter: str, start: int, size: int) -> Iterator[tuple[int, bytes]]:
     """Yield the text from byte `start` in blocks of about `size` bytes, each with its offset."""
     cutter = _Cutter(delimiter)
-    pieces = text.pieces()
-    pending, offset, wanted = b"", 0, size + _LOOKAHEAD_BYTES
+    pieces = _from_byte(start, text.pieces())
+    pending, offset, wanted = b"", start, size + _LOOKAHEAD_BYTES
     while True:
-        pending, ended = _filled(pending, pieces, start + wanted)
-        pending, offset, start = pending[start:], offset + start, 0
+        pending, ended = _filled(pending, pieces, wanted)
         if not pending:
             return
         if ended and not pending.endswith((b"\n", b"\r")):
@@ -83,6 +82,12 @@ class _Cutter:
         if rest["end"] or rest.end() < len(data):
             return rest.end(), bool(rest["end"])
         return position, False
+
+
+def _from_byte(start: int, pieces: Iterator[bytes]) -> Iterator[bytes]:
+    for piece in pieces:
+        yield piece[start:]
+        start = max(start - len(piece), 0)
 
 
 def _filled(pending: bytes, pieces: Iterator[bytes], size: int) -> tuple[bytes, bool]:

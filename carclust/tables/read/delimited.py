@@ -25,6 +25,10 @@ _HEAD_ROWS = 1000
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)")
 
 
+class LongRowError(InputError):
+    """A row has cells outside the table's columns."""
+
+
 class DelimitedTable:
     """Regular blocks of rows go through Arrow's parser, and ragged ones through Python's."""
 
@@ -166,7 +170,7 @@ class DelimitedTable:
         outline, span = self._outline, self._outline.span
         pushed = outline.last_column_has_gaps and len(row) > outline.cells_in_a_row
         if filled(row[: span.start] + row[span.stop :]) or (pushed and filled(row)):
-            raise InputError(
+            raise LongRowError(
                 f"{self.name}, line {self._text.line_at(offset)}: the row has {len(row)} cells, "
                 f"but the table has {len(span)} columns. Put quotes around a cell that holds "
                 f"{self._delimiter!r}, name every column in the header, or set --delimiter."

@@ -47,7 +47,7 @@ class Survey:
         """Calamine makes room for every cell between the outermost, and dies if it cannot."""
         area = (self._lowest[0] - self._top + 1) * (self._rightmost[1] - self._left + 1)
         if self.filled and area > FREE_CELLS and self.filled < _LEAST_FILLED * area:
-            far = " and ".join(dict.fromkeys(map(_address, (self._lowest, self._rightmost))))
+            far = " and ".join(dict.fromkeys(map(address, (self._lowest, self._rightmost))))
             raise InputError(
                 f"{place} has {self.filled:,} filled cells, but reaches as far as {far}. "
                 "Delete the stray cells outside the table, or save it as CSV."
@@ -78,7 +78,8 @@ def scan_xml(
         parser.Parse(piece)
 
 
-def _address(cell: tuple[int, int]) -> str:
+def address(cell: tuple[int, int]) -> str:
+    """A row and column as a spreadsheet names them, such as B7."""
     row, column, letters = cell[0], cell[1] + 1, ""
     while column:
         column, letter = divmod(column - 1, 26)

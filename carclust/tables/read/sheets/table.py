@@ -5,20 +5,23 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from carclust.errors import InputError
 from carclust.files import writing
 from carclust.observer import Observer
 from carclust.scratch import scratch_file
 from carclust.settings import Reading
 from carclust.tables.number_format import NumberFormat, with_formats
 from carclust.tables.read.decoding import Text
-from carclust.tables.read.delimited import DelimitedTable
+from carclust.tables.read.delimited import DelimitedTable, LongRowError
 from carclust.tables.read.packing import Content
+from carclust.tables.read.sheets.survey import address
 from carclust.tables.read.sheets.workbook import Sheet, load_sheet
 from carclust.tables.spelling import cell_text, mark_of_text
 from carclust.tables.table import Batch
@@ -45,10 +48,14 @@ class SheetTable:
         with scratch_file() as path:
             with writing(path), path.open("w", encoding="utf-8", newline="") as file:
                 csv.writer(file).writerows(zip(*columns, strict=True))
+            corner = (sheet.top, sheet.left) if sheet else (0, 0)
             del sheet, columns
             text = Text(Content(path, self.name), "utf-8", observer)
             table = DelimitedTable(text, as_csv, observer, expected, may_be_empty)
-            self._batches = list(table.batches())
+            try:
+                self._batches = list(table.batches())
+            except LongRowError as error:
+                raise _stray_cell(self.name, path, table.span, corner) from error
         self.columns, self.schema = table.columns, table.schema
         for index, position in enumerate(table.span):
             if not is_text[position]:
@@ -80,6 +87,19 @@ class SheetTable:
             replace(batch, cells=batch.cells.set_column(index, field, column))
             for batch, column in zip(self._batches, columns, strict=True)
         ]
+
+
+def _stray_cell(name: str, as_csv: Path, span: range, corner: tuple[int, int]) -> InputError:
+    """The error for the last cell that lies beside the table."""
+    last = (0, 0)
+    with as_csv.open(encoding="utf-8", newline="") as file:
+        for row, cells in enumerate(csv.reader(file)):
+            if any(cells[: span.start] + cells[span.stop :]):
+                last = row, next(i for i, cell in enumerate(cells) if cell and i not in span)
+    return InputError(
+        f"In {name}, the cell {address((corner[0] + last[0], corner[1] + last[1]))} lies outside "
+        "the table's columns. Delete it, or give its column a name in the header."
+    )
 
 
 def _spelled(
