@@ -218,6 +218,7 @@ LINES = "".join(f"{json.dumps(record)}\n" for record in RECORDS)
 PACKED = {
     "json lines": LINES.encode(),
     "json lines from Windows": LINES.replace("\n", "\r\n").encode("utf-16"),
+    "json lines with remarks": f"```jsonl\n// exported today\n{LINES}```".encode(),
     "json array": json.dumps(RECORDS, indent=2).encode(),
     "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
     "zstd in two frames": b"".join(
@@ -244,8 +245,9 @@ def test_other_formats_read_as_the_clean_file(tmp_path, kind):
         (zipped(a_csv=CLEAN, b_csv=CLEAN), r"2 files \(a.csv, b.csv\)"),
         (PACKED["zstd"][:-9], "cut short"),
         (json.dumps({"cars": RECORDS}).encode(), "table inside"),
+        (json.dumps([NAMES, *ROWS]).encode(), "each row is one object"),
     ],
-    ids=["two tables", "cut zstd", "wrapped json"],
+    ids=["two tables", "cut zstd", "wrapped json", "json lists"],
 )
 def test_what_is_not_one_whole_table_is_refused(tmp_path, content, cause):
     (path := tmp_path / "table").write_bytes(content)

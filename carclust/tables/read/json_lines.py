@@ -20,8 +20,9 @@ from carclust.tables.table import Batch
 
 Record = dict[str, Any]
 
-_START = re.compile(rb'\s*(\[\s*)?\{\s*"|\s*\[\s*\]\s*$')
-_BETWEEN = re.compile(r"[\s,\ufeff\x1e]*")
+_REMARK = r"(?://|#|```)[^\n]*\n"
+_START = re.compile(rf'(?:\s++|{_REMARK})*+(?:(?:\[\s*)?\{{\s*"|\[\s*[\["]|\[\s*\]\s*$)'.encode())
+_BETWEEN = re.compile(rf"(?:[\s,\ufeff\x1e]++|{_REMARK})*+")
 _TYPES = {
     frozenset(): pa.null(),
     frozenset({bool}): pa.bool_(),
@@ -117,7 +118,7 @@ class JsonTable:
         try:
             for piece in self._text.pieces():
                 yield decoder.decode(piece), False
-            yield decoder.decode(b"", final=True), True
+            yield decoder.decode(b"\n", final=True), True
         except UnicodeError:
             raise self._text.undecodable() from None
 
