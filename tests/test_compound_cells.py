@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from carclust.errors import InputError
-from carclust.features.parse.parts.amounts import amounts_in
+from carclust.features.parse.parts.amounts import amounts_among, amounts_in
 from carclust.features.parse.parts.sizes import size_in
 from carclust.features.plan import Plan
 from carclust.features.recipe.write import recipe_text
@@ -95,6 +95,9 @@ def test_each_kind_gets_a_number(cells, expected):
 def test_a_list_of_amounts_gives_its_first_and_its_count():
     fit = one_column(["50MP + 12MP", "48MP", "108MP (wide) + 8MP (macro) + 2MP", "64+8 MP"])
     assert parts(fit) == {"x": [50, 48, 108, 64], "x (count)": [2, 1, 3, 2]}
+    only_lists = one_column(["50MP + 12MP", "48MP + 8MP", "12MP + 2MP"])
+    again = planned(only_lists.cells, recipe_text(only_lists.recipe, only_lists.plan))
+    assert parts(again) == {"x": [50, 48, 12]}
 
 
 @pytest.mark.parametrize(
@@ -273,3 +276,11 @@ def test_the_commands_show_replay_and_keep_the_parts(here):
     invoke("update", "parts.csv")
     invoke("predict", "parts.csv", "-o", "later.csv")
     assert read("later.csv")["cluster"].equals(read("fitted.csv")["cluster"])
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=8).map("".join), max_size=6))
+def test_cells_are_scanned_alike_together_and_singly(cells):
+    owners, numerals, codes, forms = amounts_among(pa.array(cells, pa.string()))
+    found = zip(owners, numerals.to_pylist(), codes, strict=True)
+    together = [(owner, forms[code]._replace(numerals=text)) for owner, text, code in found]
+    assert together == [(i, amount) for i, cell in enumerate(cells) for amount in amounts_in(cell)]

@@ -21,7 +21,7 @@ from carclust.features.parse.cells import (
 )
 from carclust.features.parse.dates import day_order, read_dates
 from carclust.features.parse.numbers.conversion import TargetUnit
-from carclust.features.parse.numbers.numerals import with_ascii_numerals
+from carclust.features.parse.numbers.numerals import has_digits, with_ascii_numerals
 from carclust.features.parse.numbers.templates import Split, split
 from carclust.features.parse.numbers.units import NO_UNIT
 from carclust.features.parse.numbers.values import (
@@ -67,7 +67,7 @@ def try_numbers(cells: pa.Array, column: Column, forced: bool) -> NumberAttempt 
         return dates if dates and not dates.column.unreadable else plain
     if is_numeric(text):
         text = pc.replace_substring(as_text(text), ".", column.decimal)
-    elif _has_digits(text) and (attempt := _try_dates(text, column)):
+    elif has_digits(with_ascii_numerals(text)) and (attempt := _try_dates(text, column)):
         return attempt
     if not forced and not _looks_numeric(text):
         return None
@@ -131,14 +131,8 @@ def _looks_numeric(text: pa.Array) -> bool:
     """Whether enough of the distinct cells are numbers to be worth reading them all."""
     glance = spread_over(text.unique().drop_null(), 100)
     in_words = sum(fold(cell) in NUMBER_WORDS for cell in glance.to_pylist())
-    in_digits = split(with_ascii_numerals(glance)).where(bool).sum() if _has_digits(glance) else 0
+    in_digits = split(with_ascii_numerals(glance)).where(bool).sum()
     return bool(in_digits + in_words > 0.15 * len(glance))
-
-
-def _has_digits(text: pa.Array) -> bool:
-    """Asked first, since compiling the patterns of dates and numbers costs more than a column."""
-    raw = content(with_ascii_numerals(text))
-    return any(digit in raw for digit in b"0123456789")
 
 
 def _is_short_list(parts: Split, counts: Ints, each: Numbers) -> bool:

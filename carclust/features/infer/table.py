@@ -121,7 +121,9 @@ class _TableEvidence:
         elif name == self._recipe.within:
             decision = decide_within(self._cells[origin], column, rule, context)
         else:
-            decision = decide(self._cells[origin], column, rule, context)
+            by_parts = rule.role == "number" and isinstance(rule.split, str)
+            asked = replace(rule, role=None) if by_parts else rule
+            decision = decide(self._cells[origin], column, asked, context)
         if decision.column.role == "number" and not (sure or chosen or decision.column.date):
             decision = decision._replace(unclear=evidence.example)
         if name in (self._recipe.volume, self._recipe.within) or context.pixels:

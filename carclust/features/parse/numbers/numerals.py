@@ -43,6 +43,12 @@ def with_ascii_numerals(cells: pa.Array) -> pa.Array:
     return cells
 
 
+def has_digits(cells: pa.Array) -> bool:
+    """Whether any string holds one of 0 to 9."""
+    raw = content(cells)
+    return any(digit in raw for digit in b"0123456789")
+
+
 def cast(numerals: pa.Array) -> Floats | None:
     """The values if every cell is a plain number or null (NaN), and otherwise None."""
     try:

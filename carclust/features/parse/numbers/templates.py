@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from carclust.arrays import Bools, Ints
-from carclust.features.parse.cells import spread_over
+from carclust.features.parse.cells import distinct, spread_over
 from carclust.features.parse.numbers.affixes import RANGE_WORDS, Affix, CellTemplate, terms_of
-from carclust.features.parse.numbers.numerals import NUMERAL
+from carclust.features.parse.numbers.numerals import NUMERAL, has_digits
 
 LONGEST_NUMBER = 120  # characters, with any unit and note
 
@@ -45,6 +45,12 @@ def split(cells: pa.Array) -> Split:
     overlong = pc.greater(pc.utf8_length(cells), LONGEST_NUMBER)
     if overlong.true_count:
         cells = pc.if_else(overlong, _cut(cells), cells)
+    if not has_digits(cells):  # words alone, so skip a costly pattern
+        codes, words = distinct(cells)
+        none = pa.nulls(len(cells), pa.string())
+        return Split(
+            [CellTemplate(word, "", "", 0) for word in words.to_pylist()], codes, none, none
+        )
     before, low, between, high, after = pc.extract_regex(cells, _PARTS).flatten()
     has_low, has_high = pc.not_equal(low, ""), pc.not_equal(high, "")
     numerals = pc.add(has_low.cast(pa.int8()), has_high.cast(pa.int8()))

@@ -2,15 +2,22 @@
 
 import re
 from functools import lru_cache
+from itertools import count
 from typing import NamedTuple
 
-from carclust.features.parse.cells import tidy
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from carclust.arrays import Ints
+from carclust.features.parse.cells import distinct, tidy
 from carclust.features.parse.numbers.affixes import RANGE_WORDS, affix_of
 from carclust.features.parse.numbers.units import NO_UNIT, Unit, known_unit
 
 _LONGEST = 300  # characters
 
 _NUMERAL = r"\d+(?:[.,]\d+| \d{3}(?!\d))*"
+_DIGITS = r"\d+(?:[.,]\d+)*"
 _HEAD = re.compile(
     rf"(?<![A-Za-z\d.])(?P<pack>\d{{1,3}} ?[x×*] ?)?(?:(?<![^ (])-(?=\d+ ?°))?{_NUMERAL}"
     rf"(?: ?(?:{RANGE_WORDS}) ?{_NUMERAL})?"
@@ -42,6 +49,52 @@ class Amount(NamedTuple):
     def text(self) -> str:
         """The amount as a cell of its own."""
         return f"{self.numerals} {self.spelling}{self.times}".strip()
+
+
+class Amounts(NamedTuple):
+    """Every amount of an array of cells, in order."""
+
+    owners: Ints  # the cell that each is in
+    numerals: pa.Array
+    codes: Ints  # its place in `forms`
+    forms: list[Amount]  # with no numerals
+
+
+def amounts_among(cells: pa.Array) -> Amounts:
+    """`amounts_in` for many cells. Those that differ only in their numerals are scanned as one."""
+    template_codes, templates = distinct(pc.replace_substring_regex(cells, _DIGITS, "0"))
+    by_template = [_forms_of(template) for template in templates.to_pylist()]
+    lengths = np.array([len(found) for found in by_template], int)
+    regular = lengths[template_codes] > 0
+    spaced = pc.replace_substring_regex(cells.filter(regular), rf"\D*({_DIGITS})\D*", r"\1 ")
+    lists = pc.split_pattern(pc.ascii_rtrim(spaced, " "), " ")
+    parents = np.asarray(pc.list_parent_indices(lists))
+    owners = np.flatnonzero(regular)[parents]
+    place = np.arange(len(parents)) - np.asarray(lists.offsets)[parents]
+    codes = (np.cumsum(lengths) - lengths)[template_codes[owners]] + place
+    forms = [form for found in by_template for form in found]
+
+    others = zip(np.flatnonzero(~regular), cells.filter(~regular).to_pylist(), strict=True)
+    singly = [(owner, amount) for owner, cell in others for amount in amounts_in(cell)]
+    owners = np.concatenate([owners, np.array([owner for owner, _ in singly], int)])
+    codes = np.concatenate([codes, len(forms) + np.arange(len(singly))])
+    numerals = pa.array([amount.numerals for _, amount in singly], pa.string())
+    order = np.argsort(owners, kind="stable")
+    return Amounts(
+        owners[order],
+        pa.concat_arrays([lists.flatten(), numerals]).take(order),
+        codes[order],
+        forms + [amount._replace(numerals="") for _, amount in singly],
+    )
+
+
+def _forms_of(template: str) -> list[Amount]:
+    """The amounts of a cell with 0 for each numeral, if each numeral is one; and otherwise none."""
+    stand_ins = count(101)
+    found = amounts_in(re.sub("0", lambda _: str(next(stand_ins)), template))
+    if [amount.numerals for amount in found] != list(map(str, range(101, next(stand_ins)))):
+        return []
+    return [amount._replace(numerals="") for amount in found]
 
 
 @lru_cache(maxsize=16384)

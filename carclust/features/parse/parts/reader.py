@@ -14,9 +14,8 @@ from carclust.features.parse.cells import distinct, level_key, missing_among, re
 from carclust.features.parse.numbers.affixes import Affix, affix_of
 from carclust.features.parse.numbers.conversion import plausible
 from carclust.features.parse.numbers.numerals import with_ascii_numerals
-from carclust.features.parse.numbers.units import NO_UNIT
 from carclust.features.parse.numbers.values import read_numbers
-from carclust.features.parse.parts.amounts import Amount, amounts_in
+from carclust.features.parse.parts.amounts import Amount, Amounts, amounts_among, amounts_in
 from carclust.features.parse.parts.sizes import Size, size_in, usual_sizes
 from carclust.features.parse.parts.tags import items_in
 from carclust.features.plan import Column
@@ -70,12 +69,26 @@ class CompoundCells:
         if column.part == "size":
             return Pieces(self._axis(column), np.arange(len(self.spellings)))
         kind = (affix_of("", column.unit) or Affix()).unit.kind
-        found = [
-            [text for amount in amounts if (text := _text_of_kind(amount, kind))]
-            for amounts in self.amounts
+        owners, numerals, codes, forms = self._found
+        units = pa.array([_unit_if_of_kind(form, kind) for form in forms], pa.string()).take(codes)
+        texts = pc.binary_join_element_wise(numerals, units, " ")
+        return Pieces(texts.drop_null(), owners[np.asarray(texts.is_valid())])
+
+    @cached_property
+    def _found(self) -> Amounts:
+        return amounts_among(with_ascii_numerals(self.spellings))
+
+    @cached_property
+    def _kinds(self) -> tuple[Floats, Bools]:
+        """For each cell, its count of amounts like the first, and whether it is a bare number."""
+        owners, _, codes, forms = self._found
+        kinds = np.unique(["", *(form.unit.kind for form in forms)], return_inverse=True)[1][1:][
+            codes
         ]
-        owners = np.repeat(np.arange(len(found)), list(map(len, found)))
-        return Pieces(pa.array([text for texts in found for text in texts], pa.string()), owners)
+        first = np.full(len(self.spellings), -1)
+        first[owners[::-1]] = kinds[::-1]
+        counts = np.bincount(owners, kinds == first[owners], len(first))
+        return np.where(first < 0, np.nan, counts), first == 0
 
     @cached_property
     def _usual_sizes(self) -> list[pa.Array]:
@@ -92,16 +105,14 @@ class CompoundCells:
     def _values(self, column: Column) -> Floats:
         values = np.full(len(self.spellings), np.nan)
         if column.part == "count":
-            kinds = [[amount.unit.kind for amount in amounts] for amounts in self.amounts]
-            return np.array([found.count(found[0]) if found else np.nan for found in kinds], float)
+            return self._kinds[0]
         column = replace(column, aliases={}, first_word=False)
         texts, owners = self.pieces(column)
         numbers = read_numbers(texts, column).values.copy()
         if column.part == "amount":  # a bare number is of the kind whose size it has
-            bare = np.array([self.amounts[owner][0].unit == NO_UNIT for owner in owners], bool)
-            numbers[bare & ~plausible(numbers, column.span)] = np.nan
+            numbers[self._kinds[1][owners] & ~plausible(numbers, column.span)] = np.nan
         if column.part == "total":
-            has_any = [any(a.unit != NO_UNIT for a in amounts) for amounts in self.amounts]
+            has_any = (self._kinds[0] > 0) & ~self._kinds[1]
             return np.where(has_any, np.bincount(owners, numbers, len(values)), np.nan)
         first = np.diff(owners, prepend=-1) > 0
         values[owners[first]] = numbers[first]
@@ -120,11 +131,10 @@ class CompoundCells:
         return values
 
 
-def _text_of_kind(amount: Amount, kind: str) -> str:
-    """The amount as text if it is bare or of the kind, which may have a qualifier: `GB SSD`."""
-    if amount.unit.kind in (kind, ""):
-        return amount.text
-    term = affix_of("", f"{amount.spelling} {amount.qualifier}") if amount.qualifier else None
-    if term and term.unit.kind == kind:
-        return amount._replace(spelling=f"{amount.spelling} {amount.qualifier}").text
-    return ""
+def _unit_if_of_kind(form: Amount, kind: str) -> str | None:
+    """What follows the numerals, if they are bare or of the kind, which may be that of `GB SSD`."""
+    if form.unit.kind in (kind, ""):
+        return form.text
+    qualified = f"{form.spelling} {form.qualifier}"
+    term = affix_of("", qualified) if form.qualifier else None
+    return qualified + form.times if term and term.unit.kind == kind else None
