@@ -19,6 +19,14 @@ from carclust.settings import (
 
 FIT_GROUPS = (Reading, ColumnFlags, Compute, Writing, Limits)
 _SAME_THING = (("steps", "epochs"), ("pretrain_steps", "pretrain_epochs"))
+_SCIKIT_LEARN_NAMES = {
+    "n_clusters": "k",
+    "n_components": "k",
+    "random_state": "seed",
+    "n_jobs": "threads",
+    "max_iter": "steps",
+    "tol": "tolerance",
+}
 
 
 class ParsedOptions:
@@ -30,7 +38,9 @@ class ParsedOptions:
         accepted = {*training, *(name for group in groups for name in group.__struct_fields__)}
         self._options = {name: _plain(v) for name, v in options.items() if v is not None}
         for name in self._options.keys() - accepted:
-            raise UsageError(f"Unknown option {name!r}.{suggest(name, accepted)}")
+            ours = _SCIKIT_LEARN_NAMES.get(name)
+            hint = f" Here it is called {ours!r}." if ours in accepted else suggest(name, accepted)
+            raise UsageError(f"Unknown option {name!r}.{hint}")
         self.reading = self._group(Reading)
         self.columns = self._group(ColumnFlags)
         self.compute = self._group(Compute)
