@@ -86,12 +86,12 @@ def _spanning(axes: Floats, direction: Floats) -> Floats:
 
 
 def _with_earlier_shapes(clusters: Arrays, earlier: Arrays) -> Arrays:
-    """The earlier clusters as they were, and all alike along new axes, so that no border moves."""
+    """The earlier clusters in their earlier shapes and shares, and all alike along new axes."""
     centres, factors, shares = (clusters[name].copy() for name in ("centres", "factors", "shares"))
     k, d = earlier["centres"].shape
     shared = np.diag(np.diagonal(factors[:k], axis1=1, axis2=2).mean(axis=0))
-    centres[:k], factors[:k] = centres[:k].mean(axis=0), shared
-    centres[:k, :d], factors[:k, :d, :d] = earlier["centres"], earlier["factors"]
+    centres[:k, d:], factors[:k] = centres[:k, d:].mean(axis=0), shared
+    factors[:k, :d, :d] = earlier["factors"]
     shares[:k] = earlier["shares"] * shares[:k].sum()
     return {"centres": centres, "factors": factors, "shares": shares}
 

@@ -19,6 +19,7 @@ from carclust.pipeline.segments.rebuild import assign_clusters
 from carclust.settings import Compute
 
 CHANGED_WEIGHT = 0.1  # where a changed product and an unchanged one cannot both stay, it gives way
+NEW_WEIGHT = 0.05  # enough for many new rows to steady a border that no known product holds
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Changes:
     def claims(self, k: int, may_add: bool) -> Claims:
         """The cluster for each row: from k on for a new kind, or -1 if it may not have one."""
         labels, matches = self.clusters.copy(), self.matches
-        weights = np.where(matches.unchanged, 1, CHANGED_WEIGHT * matches.found)
+        weights = np.select([matches.unchanged, matches.found], [1, CHANGED_WEIGHT], NEW_WEIGHT)
         for cluster, rows in enumerate(self.novelty.kinds, k):
             labels[rows], weights[rows] = cluster if may_add else -1, 1
         return Claims(labels, weights)
