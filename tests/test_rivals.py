@@ -105,6 +105,15 @@ def test_differences_come_largest_first_in_the_tables_own_words():
     ]
 
 
+def test_texts_differ_by_the_words_that_only_one_has():
+    titles = ["Phone 7 jet black, jet", "phone 7 silver", "Silver PHONE", "", "an old red tin mug"]
+    columns = [Column(name=name, role="text", reason="") for name in ("brand", "title")]
+    layout = Layout(("brand",), ("component",), (1,), ("text",))
+    values, x = pd.DataFrame({"brand": "acme", "title": titles}), np.arange(5.0)[:, None]
+    found = Differences(columns, layout, values, x).of(np.array([0, 1, 4]), np.array([1, 2, 3]))
+    assert found.to_pylist() == ["title 'jet black' vs 'silver'", "", "title 'old red tin' vs ''"]
+
+
 @given(st.lists(st.floats(-1e5, 1e5), min_size=1), st.sampled_from(["", "$", "kg", "%"]))
 def test_many_numbers_are_shown_as_each_is_alone(numbers, unit):
     column = Column(name="size", role="number", reason="", unit=unit)

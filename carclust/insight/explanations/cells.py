@@ -104,7 +104,9 @@ class Explainer:
             if name in self._scales:
                 feature, words = self._scales[name]
                 more = (x[rows, feature] > theirs[rows, feature]).astype(np.int8)
-                ending = pa.array([f" ({word})" for word in words]).take(more)
+                if name in missing:  # the cell gave only its other columns
+                    more[missing[name][rows]] = len(words)
+                ending = pa.array([*(f" ({word})" for word in words), ""]).take(more)
             shown = excerpts(typed(name).take(rows))
             return pc.binary_join_element_wise(f"{name} ", shown, ending, "")
 

@@ -11,6 +11,7 @@ from carclust.features.plan import Column
 from carclust.insight.feature_groups import FeatureGroups, count_columns, take_largest
 from carclust.insight.phrases import excerpts, joined, scattered
 from carclust.insight.rivals.products import Pairs
+from carclust.insight.rivals.words import Words
 from carclust.insight.wording import show
 
 _DIFFERENCES = 3
@@ -60,6 +61,7 @@ class Differences:
             self._codes[:, index], distinct = pd.factorize(_as_shown(column, values[column.name]))
             self._distinct.append(distinct)
         self._texts: dict[int, pa.Array] = {}
+        self._words: dict[int, Words] = {}
 
     def of(self, ours: Ints, theirs: Ints) -> pa.Array:
         """The text for each pair of rows."""
@@ -71,11 +73,25 @@ class Differences:
         leading, shares = take_largest(shares, _DIFFERENCES)
 
         def phrases(index: int, pairs: Ints) -> pa.Array:
+            if self._columns[index].role == "text":
+                return self._wording(index, *(self._codes[r[pairs], index] for r in (ours, theirs)))
             texts = self._shown(index)
             our, their = (texts.take(self._codes[r[pairs], index] + 1) for r in (ours, theirs))
             return pc.binary_join_element_wise(self._columns[index].name, our, "vs", their, " ")
 
         return joined(scattered(np.where(shares > 0, leading, -1), phrases), "; ")
+
+    def _wording(self, index: int, ours: Ints, theirs: Ints) -> pa.Array:
+        """Such as "title 'jet black' vs 'silver'", and nothing for texts of the same words."""
+        if index not in self._words:
+            self._words[index] = Words(self._distinct[index])
+        our, their = (
+            self._words[index].only_in(ours, theirs),
+            self._words[index].only_in(theirs, ours),
+        )
+        name = self._columns[index].name
+        phrases = pc.binary_join_element_wise(f"{name} '", our, "' vs '", their, "'", "")
+        return pc.if_else(pc.equal(our, their), "", phrases)
 
     def _shown(self, index: int) -> pa.Array:
         """The text of each code, from -1."""
