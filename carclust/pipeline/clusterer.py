@@ -34,7 +34,7 @@ from carclust.pipeline.labelling.table import (
 )
 from carclust.pipeline.model import input_columns
 from carclust.pipeline.options import FIT_GROUPS, ParsedOptions
-from carclust.pipeline.segments.refit import Refitter
+from carclust.pipeline.segments.refit import Refitter, announce
 from carclust.pipeline.storage import SavedModel
 from carclust.pipeline.summary import RunLog
 from carclust.settings import Training
@@ -87,6 +87,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
             refitter = Refitter(job, log, centres_only=centres_only, fixed_k=fixed_k)
             self._adopt(refitter.refit(model, data, table, admitted))
             self._label_fitted(table)
+        announce(model, self._fit, None, log)
         return self
 
     def predict(self, X: Any) -> Ints:

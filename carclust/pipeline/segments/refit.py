@@ -1,6 +1,6 @@
 """Continuing a model on the current table, so that every segment keeps its number and name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -35,7 +35,11 @@ class Refitter:
 
     def refit(self, model: Model, fitted: TrainingData, table: Table, admitted: Admitted) -> Fit:
         """Continue from `model` and the data that it was `fitted` on, with its scales frozen."""
-        reading, compute = self.job.reading, self.job.compute
+        # The new network has no exported graph until it is complete.
+        reading, compute = (
+            self.job.reading,
+            msgspec.structs.replace(self.job.compute, runtime="auto"),
+        )
         settings = overlaid(msgspec.to_builtins(model.settings), self.training)
         method = checked_method(settings, self.training, compute)
         data = self._current(model, fitted, table, admitted)
@@ -86,3 +90,16 @@ class Refitter:
             "new kind of product, and go to the nearest segment. To give them their own, leave out "
             f"{'--fixed-k' if self.fixed_k else '--centres-only'}."
         )
+
+
+def announce(before: Model, fit: Fit, sizes: Sequence[int] | None, observer: Observer) -> None:
+    """Warn of segments that have come or gone, so that even a quiet job tells its owner."""
+    for segment in fit.profile.sized(sizes):
+        called = f"{segment.cluster} ({segment.name})"
+        if segment.cluster not in before.ids:
+            observer.warn(
+                f"New segment {called}: {segment.size:,} rows of {fit.data.table} are a new kind "
+                "of product. `rollback` undoes this, and --fixed-k forbids it."
+            )
+        elif not segment.size:
+            observer.warn(f"Segment {called} has no rows in {fit.data.table}, and keeps its place.")

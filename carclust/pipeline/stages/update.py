@@ -1,6 +1,5 @@
 """The `update` stage: refit on the current table, and keep the segments' numbers and names."""
 
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -16,10 +15,10 @@ from carclust.pipeline.labelling.table import (
     labels_output,
     refuse_clobbering,
 )
-from carclust.pipeline.model import Model, input_columns
+from carclust.pipeline.model import input_columns
 from carclust.pipeline.options import ParsedOptions
 from carclust.pipeline.results import Segmentation, segmentation
-from carclust.pipeline.segments.refit import Refitter
+from carclust.pipeline.segments.refit import Refitter, announce
 from carclust.pipeline.storage import SavedModel, save
 from carclust.pipeline.summary import RunLog, run_log
 from carclust.settings import UPDATE_FIELDS, Compute, Limits, Reading, Writing
@@ -64,18 +63,5 @@ def update(
         changed = log.facts["changed"] = int((after.labels != before.labels).sum())
         added = log.facts["added"] = list(result.model.ids[stored.model.k :])
         save(Path(model), log, result.data, result.model, keep_names=True)
-        for news in _news(result.model, after.counts.sizes, added, opened.name):
-            log.warn(news)
+        announce(stored.model, result, after.counts.sizes, log)
     return segmentation(result, after.counts.sizes, changed=changed, added=added)
-
-
-def _news(model: Model, sizes: list[int], added: list[int], table: str) -> Iterator[str]:
-    """The segments that have come or gone, of which even a quiet job should tell its owner."""
-    for number, name, size in zip(model.ids, model.names, sizes, strict=True):
-        if number in added:
-            yield (
-                f"New segment {number} ({name}): {size:,} rows of {table} are a new kind of "
-                "product. `rollback` undoes this, and --fixed-k forbids it."
-            )
-        elif not size:
-            yield f"Segment {number} ({name}) has no rows in {table}, and keeps its place."
