@@ -255,3 +255,9 @@ def test_day_numbers_are_dates_under_a_header_that_says_so():
     serials = ["45372", "44000", "45100"]
     assert one_column(serials, "Launch date").read("Launch date")[0] == DAY
     assert one_column(serials, "sales to date").read("sales to date")[0] == 45372
+
+
+def test_a_later_unit_settles_one_that_the_fit_left_open():
+    assert one_column(["6 mo", "12 mo"]).read("x", ["2 yr"]) == [24]
+    assert one_column(["7 nm", "14 nm"]).read("x", ["0.13 μm"]) == [pytest.approx(130)]
+    assert one_column(["200 Nm", "300 Nm"]).read("x", ["0.13 μm"]) == [None]

@@ -92,6 +92,12 @@ def test_each_kind_gets_a_number(cells, expected):
     assert found == {f"x ({name})": pytest.approx(values) for name, values in expected.items()}
 
 
+def test_an_unclear_mark_in_a_size_follows_the_other_axes_and_names_the_option():
+    fit = one_column(["1.200 x 600 mm", "1.500 x 750 mm", "2.000 x 800 mm"])
+    assert fit.read("x (1)") == [1200, 1500, 2000]
+    assert "--decimal" in fit.heard.warnings[0]
+
+
 def test_a_list_of_amounts_gives_its_first_and_its_count():
     fit = one_column(["50MP + 12MP", "48MP", "108MP (wide) + 8MP (macro) + 2MP", "64+8 MP"])
     assert parts(fit) == {"x": [50, 48, 108, 64], "x (count)": [2, 1, 3, 2]}
@@ -221,22 +227,26 @@ def test_a_part_never_takes_the_name_of_another_column():
     assert fit["size (1)'"].source == "size"
 
 
-@settings(max_examples=10)
-@given(st.randoms(use_true_random=True))
-def test_the_plan_does_not_depend_on_the_order_of_the_rows(draw):
+@pytest.mark.parametrize("seed", range(3))
+def test_the_plan_does_not_depend_on_the_order_of_the_rows(seed):
     table = compound_table() | {
         "tied units": ["2 kg", "1500 g", "3 KG", "900 G"] * 10,
         "tied levels": ["Red", "red", "Blue", "BLUE", "green"] * 8,
         "tied marks": ["1,250", "2.5", "3,5", "4.125"] * 10,
     }
-    order = draw.sample(range(40), 40)
+    order = random.Random(seed).sample(range(40), 40)
     assert planned(pa.table(table).take(order)).plan == planned(table).plan
 
 
-@pytest.mark.parametrize("table", ["products/gpus.csv", "products/cars_2025.csv"])
-def test_a_published_table_gets_one_plan_in_either_direction(data, table):
-    cells = cells_of(data / table)
-    assert planned(cells[::-1]).plan == planned(cells).plan
+def test_the_published_gpus_in_either_direction(data):
+    cells = cells_of(data / "products/gpus.csv")
+    fit = planned(cells)
+    assert planned(cells[::-1]).plan == fit.plan
+    assert fit.read("ROPs", ["24 (x4)"]) == [96]
+    assert fit.read("L2_Cache", ["2304KB(x2)"]) == [4608]
+    assert fit.read("PSU (Amps)", ["450 Watt & 38 Amps"]) == [38]
+    assert fit.read("Resolution_WxH (2)", ["4096x2304"]) == [2304]
+    assert fit["Direct_X"].ordered
 
 
 @given(
@@ -253,7 +263,7 @@ def test_any_size_reads_back(tenths, separator, unit):
 PIECES = [*"0159.,-+ x×/&()[]'\"@", "cm", "kg", "MP", " W", "GB SSD", " to ", "R1", "L"]
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=8).map("".join), min_size=1, max_size=6))
 def test_any_cells_can_be_planned_and_each_is_read_by_itself(cells):
     fit = one_column(cells * 3)

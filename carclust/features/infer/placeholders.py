@@ -39,14 +39,13 @@ _MAY_BE_ZERO = re.compile(
 
 
 def without_placeholders(
-    column: Column, ordered: Floats, given: tuple[float, ...] | None, has_free: bool = False
+    column: Column, ordered: Floats, given: tuple[float, ...] | None, real_zeros: bool = False
 ) -> tuple[Column, Floats]:
     """The column with its placeholders missing, and its other sorted values.
 
-    They are those `given` by the recipe, or else the ones found. `has_free` says that some cell
-    spells out a price of nothing, so that zeros are real.
+    They are those `given` by the recipe, or else the ones found.
     """
-    found = _found(column, ordered, has_free) if given is None else given
+    found = _found(column, ordered, real_zeros) if given is None else given
     if not found:
         return column, ordered
     rest = ordered[~np.isin(ordered, found)]
@@ -66,7 +65,7 @@ def shown(column: Column, value: float) -> str:
     return str(np.datetime64(int(value), "D")) if column.date else f"{value:.10g}"
 
 
-def _found(column: Column, ordered: Floats, has_free: bool) -> tuple[float, ...]:
+def _found(column: Column, ordered: Floats, real_zeros: bool) -> tuple[float, ...]:
     """Peel repeated sentinels off each end, for as long as they stand apart from what is left."""
     found: list[float] = []
     while len(ordered) > 3:
@@ -79,7 +78,7 @@ def _found(column: Column, ordered: Floats, has_free: bool) -> tuple[float, ...]
             rest = ordered[ordered != value]
             count = len(ordered) - len(rest)
             others = _without_sentinels(rest, column)
-            if not (has_free and value == 0) and _stands_apart(value, count, others, column):
+            if not (real_zeros and value == 0) and _stands_apart(value, count, others, column):
                 found.append(value)
                 ordered = rest
                 break

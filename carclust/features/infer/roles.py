@@ -78,12 +78,14 @@ def decide(cells: pa.Array, column: Column, rule: Rule, context: ColumnContext) 
     return _as_words(cells, column, rule, context)
 
 
-def decide_volume(cells: pa.Array, column: Column) -> RoleDecision:
-    """Units sold are numbers, however few, equal or far apart they are."""
+def decide_volume(cells: pa.Array, column: Column, rule: Rule) -> RoleDecision:
+    """Units sold are numbers, however few, equal or far apart they are, and 0 is one."""
     attempt = try_numbers(cells, replace(column, feature=False), forced=True)
     if not attempt or attempt.column.date or not len(attempt.ordered):
         raise InputError(f"{column.name} holds no numbers. Give --volume a column of units sold.")
-    return RoleDecision(replace(attempt.column, reason="the volume, used only for sizing"))
+    column = replace(attempt.column, reason="the volume, used only for sizing")
+    column, _ = without_placeholders(column, attempt.ordered, rule.placeholders, real_zeros=True)
+    return RoleDecision(column)
 
 
 def decide_within(

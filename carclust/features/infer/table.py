@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from carclust.errors import InputError
 from carclust.features.infer import identifiers
+from carclust.features.infer.messages import listed, refuse_without_features, warn_of_doubts
+from carclust.features.infer.parts.quantities import Marks
 from carclust.features.infer.parts.rules import part_rules, with_part_rules
 from carclust.features.infer.parts.splitting import with_parts
-from carclust.features.infer.placeholders import shown_placeholders
 from carclust.features.infer.roles import (
     ColumnContext,
     RoleDecision,
@@ -31,9 +32,6 @@ from carclust.features.recipe.schema import Recipe, Rule
 from carclust.observer import Observer
 from carclust.tables.cells import as_text, content, declared_unit, flat
 from carclust.tables.sampling import Sample
-
-_MOST_LISTED = 5
-_MOST_UNUSED = 30
 
 
 def infer_plan(sample: Sample, recipe: Recipe, observer: Observer) -> Plan:
@@ -60,8 +58,8 @@ def infer_plan(sample: Sample, recipe: Recipe, observer: Observer) -> Plan:
         else d
         for d in decisions
     ]
-    _warn(decisions, rules, observer)
-    _refuse_without_features(plan)
+    warn_of_doubts(decisions, rules, observer)
+    refuse_without_features(plan)
     return plan
 
 
@@ -117,7 +115,7 @@ class _TableEvidence:
         unit = rule.unit or self._declared_unit(origin)
         column = replace(_with_steps(name, rule), decimal=chosen or mark, unit=unit)
         if name == self._recipe.volume:
-            decision = decide_volume(self._cells[origin], column)
+            decision = decide_volume(self._cells[origin], column, rule)
         elif name == self._recipe.within:
             decision = decide_within(self._cells[origin], column, rule, context)
         else:
@@ -128,7 +126,9 @@ class _TableEvidence:
             decision = decision._replace(unclear=evidence.example)
         if name in (self._recipe.volume, self._recipe.within) or context.pixels:
             return [decision]
-        return with_parts(decision, self._cells[origin], column, rule, guess_mark=not chosen)
+        return with_parts(
+            decision, self._cells[origin], column, rule, Marks(chosen, self._usual_mark)
+        )
 
     def _declared_unit(self, name: str) -> str:
         """The unit that the file gives under the column's header, if carclust can read it."""
@@ -147,7 +147,7 @@ def extend_plan(plan: Plan, sample: Sample, observer: Observer) -> Plan:
             counts = count_levels(flat(sample.cells.column(name)), column, na_is_missing=False)
             column = with_levels(column, counts, sample.levels.get(name, []))
             if new := column.levels[known:]:
-                observer.note(f"New in {column.name}: {_listed([quoted(level) for level in new])}.")
+                observer.note(f"New in {column.name}: {listed([quoted(level) for level in new])}.")
         columns.append(column)
     return replace(plan, columns=tuple(columns))
 
@@ -257,56 +257,3 @@ def _image_shape(recipe: Recipe, decisions: list[RoleDecision]) -> tuple[int, in
             f"{pixels:,} number columns. Correct --image-shape, or --label or --ignore the others."
         )
     return height, width
-
-
-def _warn(decisions: list[RoleDecision], rules: dict[str, Rule], observer: Observer) -> None:
-    warnings = [decision.warning for decision in decisions if decision.warning]
-    for warning in warnings[: 2 * _MOST_LISTED]:
-        observer.warn(warning)
-    if len(warnings) > 2 * _MOST_LISTED:
-        observer.warn(f"{len(warnings) - 2 * _MOST_LISTED:,} more columns are left out.")
-    columns = [decision.column for decision in decisions]
-    if found := [c for c in columns if c.placeholders and rules[c.origin].placeholders is None]:
-        values = _listed([f"{shown_placeholders(c)} in {c.name}" for c in found], "; ")
-        observer.warn(
-            f"Placeholders are taken as missing: {values}. If a value is real, give its column "
-            "`placeholders = []` in a recipe."
-        )
-    if far := [decision.far for decision in decisions if decision.far]:
-        observer.warn(
-            f"Some values are far out of line: {_listed(far, '; ')}. If they are typing errors or "
-            "placeholders, correct them or give --missing COL=VALUE."
-        )
-    if guessed := [decision for decision in decisions if decision.unclear]:
-        column, example = guessed[0].column, guessed[0].unclear
-        other, other_mark = ("a comma", ",") if column.decimal == "." else ("a point", ".")
-        observer.warn(
-            f"The decimal mark of {_listed([f.column.name for f in guessed])} is unclear from "
-            f"cells such as {quoted(example)}, and was taken as '{column.decimal}'. "
-            f"If it is {other}, give --decimal '{other_mark}'."
-        )
-    used = {name for f in decisions if f.column.parsed for name in (f.column.name, f.column.origin)}
-    if idle := [n for n, rule in rules.items() if rule.weight and not rule.role and n not in used]:
-        observer.warn(f"The weight of {_listed(idle)} has no effect, since it is not a feature.")
-
-
-def note_unused(plan: Plan, observer: Observer) -> None:
-    """Name the columns that the model does not use, in one line."""
-    if names := [column.name for column in plan.unused]:
-        more = f" and {len(names) - _MOST_UNUSED:,} more" if len(names) > _MOST_UNUSED else ""
-        listed = ", ".join(" ".join(name.split()) for name in names[:_MOST_UNUSED])
-        observer.note(f"Columns not used: {listed}{more}. The model's recipe.toml says why.")
-
-
-def _refuse_without_features(plan: Plan) -> None:
-    if not plan.features:
-        reasons = _listed([f"{column.name} ({column.reason})" for column in plan.columns])
-        raise InputError(
-            f"The table has no usable column: {reasons}. "
-            "Choose some with --number, --category or --text."
-        )
-
-
-def _listed(items: list[str], gap: str = ", ") -> str:
-    more = f" and {len(items) - _MOST_LISTED:,} more" if len(items) > _MOST_LISTED else ""
-    return gap.join(items[:_MOST_LISTED]) + more

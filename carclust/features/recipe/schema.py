@@ -34,6 +34,8 @@ class Rule(Options, frozen=True, kw_only=True):
     aliases: dict[str, str | int | float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if self.split and self.source:
+            raise ValueError("split applies to a column of the table, and not with source")
         if any(low >= high for low, high in pairwise(self.bins)):
             raise ValueError("bins must be in rising order")
         if self.bins and self.order and len(self.order) != len(self.bins) + 1:

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from carclust.features.infer.table import note_unused
+from carclust.features.infer.messages import note_unused
 from carclust.observer import Observer
 from carclust.pipeline.fitting.prepare import RecipeSources, write_cleaned
 from carclust.pipeline.fitting.writer import model_writer

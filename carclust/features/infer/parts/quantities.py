@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
+from carclust.arrays import Floats
 from carclust.features.infer.units import usual_span, with_unit
 from carclust.features.parse.cells import fold, pluralise, spread_over
 from carclust.features.parse.numbers import decimal_mark
@@ -16,7 +18,7 @@ from carclust.features.parse.numbers.templates import split
 from carclust.features.parse.parts.amounts import amounts_in
 from carclust.features.parse.parts.reader import CompoundCells, Pieces
 from carclust.features.parse.parts.sizes import MOST_AXES, size_in
-from carclust.features.plan import Column, Part
+from carclust.features.plan import Column, Mark, Part
 
 _MOST = 0.8  # of the cells with a value
 _KNOWN_KIND = 0.03  # of the cells, for a unit to get a number; a rarer one is a stray
@@ -27,8 +29,23 @@ _GLANCE = 60
 _LEADING_NUMBER = re.compile(r"\s*(?:\w+:\s*)?[~<>(-]?\d")
 
 
+class Marks(NamedTuple):
+    """What is known of the decimal mark before a column's pieces are looked at."""
+
+    chosen: Mark | None  # by the user
+    usual: Mark | None  # in the table's other columns
+
+    def settle(self, pieces: Pieces) -> tuple[Mark, str]:
+        """The mark of the pieces, and a numeral that stays unclear if it is a guess."""
+        if self.chosen:
+            return self.chosen, ""
+        evidence = decimal_mark.weigh(pieces.texts)
+        mark, sure = decimal_mark.mark_to_fit(evidence, self.usual)
+        return mark, "" if sure else evidence.example
+
+
 def as_sizes(
-    cells: CompoundCells, column: Column, forced: bool, guess_mark: bool
+    cells: CompoundCells, column: Column, forced: bool, marks: Marks
 ) -> tuple[bool, list[Column]] | None:
     """Whether the sizes are all that the cells say, and a column for each axis."""
     if not forced and not any(size_in(cell).axes for cell in _glance(cells)):
@@ -50,7 +67,7 @@ def as_sizes(
     if not texts:
         return None
     every = Pieces(pa.array([text for text, _ in texts]), np.array([index for _, index in texts]))
-    shared = _with_notation(replace(column, axes=axes), every, cells, guess_mark)
+    shared = _with_notation(replace(column, axes=axes), every, cells, marks)
     return all_said, [
         _part(replace(shared, axis=axis), "size", axes[axis : axis + 1].upper() or str(axis + 1))
         for axis in range(MOST_AXES)
@@ -59,7 +76,7 @@ def as_sizes(
 
 
 def as_amounts(
-    cells: CompoundCells, column: Column, forced: bool, guess_mark: bool
+    cells: CompoundCells, column: Column, forced: bool, marks: Marks
 ) -> list[Column] | None:
     """A column for each kind of unit; or, of one kind, the first amount and how many there are.
 
@@ -84,13 +101,13 @@ def as_amounts(
     bare = _rows(cells, [bool(found) and not found[0].unit.kind for found in cells.amounts])
     if not kinds or not (forced or covered + min(bare, covered) >= _MOST * filled):
         return None
-    each = [_of_kind(cells, column, kind, guess_mark) for kind in kinds]
+    each = [_of_kind(cells, column, kind, marks) for kind in kinds]
     if len(each) > 1:
         return [_part(one, "amount", one.unit) for one in each]
     return _of_one_kind(cells, each[0], kinds[0], filled)
 
 
-def measured(cells: CompoundCells, column: Column) -> tuple[Column, np.ndarray]:
+def measured(cells: CompoundCells, column: Column) -> tuple[Column, Floats]:
     """A part with its range and its count of missing rows, and its sorted values."""
     if column.part == "amount":  # bare numbers are read once the range is known
         values = cells.read([replace(column, span=None)])[0][0]
@@ -145,21 +162,19 @@ def _glance(cells: CompoundCells) -> list[str]:
     return glance
 
 
-def _of_kind(cells: CompoundCells, column: Column, kind: str, guess_mark: bool) -> Column:
+def _of_kind(cells: CompoundCells, column: Column, kind: str, marks: Marks) -> Column:
     """The column in its commonest unit of this kind, or in the recipe's if that is of the kind."""
     unit = column.unit
     if (affix_of("", unit) or Affix()).unit.kind != kind:
         typed = ([a.spelling for a in amounts if a.unit.kind == kind] for amounts in cells.amounts)
         unit = next(iter(_tally(typed, cells)))
     column = replace(column, unit=unit, part="amount")
-    return _with_notation(column, cells.pieces(column), cells, guess_mark)
+    return _with_notation(column, cells.pieces(column), cells, marks)
 
 
-def _with_notation(column: Column, pieces: Pieces, cells: CompoundCells, guess: bool) -> Column:
+def _with_notation(column: Column, pieces: Pieces, cells: CompoundCells, marks: Marks) -> Column:
     """The column with the decimal mark and the unit that its pieces show."""
-    if guess:
-        mark, _ = decimal_mark.mark_to_fit(decimal_mark.weigh(pieces.texts), column.decimal)
-        column = replace(column, decimal=mark)
+    column = replace(column, decimal=marks.settle(pieces)[0])
     return with_unit(column, split(pieces.texts), cells.counts[pieces.owners])
 
 

@@ -36,7 +36,7 @@ def with_part_rules(
                 f"{suggest(typed, [*taken, *columns])}"
             )
         columns[found] = _ruled(columns[found], rule)
-    return list(map(RoleDecision, columns.values()))
+    return [part._replace(column=c) for part, c in zip(parts, columns.values(), strict=True)]
 
 
 def _ruled(part: Column, rule: Rule) -> Column:

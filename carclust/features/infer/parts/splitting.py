@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from carclust.errors import InputError
 from carclust.features.infer import identifiers
-from carclust.features.infer.parts.quantities import as_amounts, as_sizes, measured
+from carclust.features.infer.parts.quantities import Marks, as_amounts, as_sizes, measured
 from carclust.features.infer.parts.tags import as_tags
 from carclust.features.infer.parts.versions import as_versions, names_versions
 from carclust.features.infer.placeholders import without_placeholders
@@ -19,7 +19,7 @@ _KINDS: tuple[SplitKind, ...] = ("sizes", "amounts", "versions", "tags")
 
 
 def with_parts(
-    whole: RoleDecision, cells: pa.Array, steps: Column, rule: Rule, guess_mark: bool
+    whole: RoleDecision, cells: pa.Array, steps: Column, rule: Rule, marks: Marks
 ) -> list[RoleDecision]:
     """The decision on a column, revised if it is to be split, and then one for each part.
 
@@ -32,7 +32,7 @@ def with_parts(
     if not rule.split and compound.counts[compound.filled].sum() < (1 - MOSTLY_EMPTY) * len(cells):
         return [whole]
     for kind in kinds:
-        if found := _split(kind, whole, compound, steps, rule, guess_mark):
+        if found := _split(kind, whole, compound, steps, rule, marks):
             return found
     if forced and compound.counts[compound.filled].any():
         raise InputError(
@@ -67,7 +67,7 @@ def _split(
     cells: CompoundCells,
     steps: Column,
     rule: Rule,
-    guess_mark: bool,
+    marks: Marks,
 ) -> list[RoleDecision] | None:
     forced = rule.split == kind
     if kind == "versions":
@@ -79,10 +79,10 @@ def _split(
         parts = list(map(RoleDecision, columns))
     else:
         if kind == "sizes":
-            all_said, columns = as_sizes(cells, steps, forced, guess_mark) or (True, [])
+            all_said, columns = as_sizes(cells, steps, forced, marks) or (True, [])
         else:
-            columns = as_amounts(cells, steps, forced, guess_mark) or []
-        parts = [part for column in columns if (part := _if_varied(cells, column, rule))]
+            columns = as_amounts(cells, steps, forced, marks) or []
+        parts = [part for column in columns if (part := _if_varied(cells, column, rule, marks))]
         reason = f"{kind}, split into numbers"
     if not parts:
         return None
@@ -96,8 +96,13 @@ def _split(
     return [RoleDecision(source), *parts]
 
 
-def _if_varied(cells: CompoundCells, column: Column, rule: Rule) -> RoleDecision | None:
+def _if_varied(
+    cells: CompoundCells, column: Column, rule: Rule, marks: Marks
+) -> RoleDecision | None:
     column, ordered = measured(cells, column)
     if column.part not in ("count", "total"):
         column, ordered = without_placeholders(column, ordered, rule.placeholders)
-    return RoleDecision(column) if len(ordered) and ordered[0] < ordered[-1] else None
+    if not len(ordered) or ordered[0] == ordered[-1]:
+        return None
+    unclear = marks.settle(cells.pieces(column))[1] if column.part != "count" else ""
+    return RoleDecision(column, unclear=unclear)

@@ -10,6 +10,7 @@ from carclust.features.parse.numbers.affixes import Affix, affix_of
 from carclust.features.parse.numbers.units import (
     NO_UNIT,
     SHORT_MULTIPLIERS,
+    UNSETTLED,
     converts,
     meaning_beside,
     unit_of,
@@ -78,6 +79,8 @@ def conversion(term: Affix, target: TargetUnit) -> Conversion:
     factor, offset = term.part * size, term.plus * size
     if term.unit == NO_UNIT and (term.multiplier == 1 or wanted.unit.known):  # not 4K among 1080p
         return Conversion(factor, offset, factor * _second_guess(term, target))
+    if target.exact_units and wanted.spelling in UNSETTLED and not converts(term.unit, wanted.unit):
+        wanted = wanted._replace(unit=meaning_beside(wanted.spelling, term.spelling) or wanted.unit)
     if converts(term.unit, wanted.unit):
         ratio = term.unit.size / wanted.unit.size
         return Conversion(factor * ratio, (offset - term.unit.zero) * ratio + wanted.unit.zero)

@@ -147,6 +147,8 @@ OTHER_MEANINGS = {
     "g": ("GB",), "a": ("amp",), "c": ("°C",), "f": ("°F",), "j": ("joule",), "mw": ("mW",),
     "mwh": ("mWh",), "kb/s": ("kbit/s",), "mb/s": ("Mb/s",), "gb/s": ("Gb/s",),
 }  # fmt: skip
+# A column fitted on nothing but one of these leaves it to later cells to say what it means.
+UNSETTLED = frozenset(("nm", "mo", "mos", "d", "t", "mt", "a", "c", "f", "j"))
 _WORDS = re.compile(r"(?:/ ?)?[^\W\d_]+(?:[ /.·-]{1,2}[^\W\d_]+){0,3}\.?|[°★*]")
 _SCALE = re.compile(r"(?:/ ?|out of |sur |von )(5|10|20|100)(?: stars?)?|: ?1|/ ?100 ?(?:km|g|ml)")
 
