@@ -4,11 +4,15 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+import pandas as pd
 import pytest
 
 import carclust
+from carclust.insight.evaluation import verdict
+from carclust.insight.separation import measure_separation
+from carclust.methods.geometry import kmeans_labels
 from carclust.pipeline.fitting import prepare as preparing
-from carclust.pipeline.stages import evaluate as stage
+from carclust.pipeline.stages import evaluated_rows as stage
 from tests.support import KMEANS, groups, invoke, read
 
 SHAPE_SCORES = {"silhouette", "silhouette_embedding", "davies_bouldin", "calinski_harabasz"}
@@ -18,7 +22,7 @@ CLASS_SCORES = {"acc", "nmi", "ami", "ari", "precision", "recall"}
 @pytest.fixture
 def grouped(here):
     """A k-means model of three clear groups, with `group` as its label."""
-    table = groups([60, 40, 20]).assign(id=range(120))
+    table = groups([60, 40, 20]).assign(id=range(120), sku=range(7, 127))
     table.to_csv("groups.csv", index=False)
     invoke("run", "groups.csv", "-k", 3, "--label", "group", *KMEANS, "-q")
     return table
@@ -60,7 +64,7 @@ def test_a_label_that_is_a_feature_is_scored_with_a_warning(grouped):
     [
         (["--label", "grup"], "Did you mean 'group'?"),
         (["groups.csv", "--label", "grup"], "Did you mean 'group'?"),
-        (["--label", "id"], "Name the table too"),
+        (["--label", "sku"], "Name the table too"),
         (["groups.csv", "--report", "groups.csv"], "is the input"),
     ],
 )
@@ -95,6 +99,21 @@ def test_stability_tells_real_groups_from_arbitrary_cuts(grouped):
     invoke("run", "cloud.csv", "-k", 8, "--ignore", "brand", *KMEANS, "--force", "-q")
     assert min(carclust.evaluate(stability=True).stability.segments) < 0.75
     assert "refits on resamples" in invoke("evaluate", "--stability").out
+
+
+@pytest.mark.parametrize("draw", ["uniform", "normal", "lognormal", "integers"])
+def test_slices_of_one_column_are_not_called_groups(draw):
+    random = np.random.default_rng(0)
+    x = random.integers(1, 11, 300) if draw == "integers" else getattr(random, draw)(size=300)
+    x = x[:, None].astype(np.float32)
+    assert measure_separation(x, kmeans_labels(x, 3, 0), 0).set_apart < 0.5
+
+
+def test_the_verdict_tells_groups_from_slices_with_as_high_a_silhouette(grouped):
+    assert "clearly separate groups" in verdict(carclust.evaluate())[0]
+    flat = pd.DataFrame({"size": np.random.default_rng(0).uniform(10, 20, 300)})
+    scores = carclust.run(flat, k=3, method="kmeans", model="flat").scores
+    assert scores.silhouette > 0.5 and "data with no groups" in verdict(scores)[0]
 
 
 def test_the_terminal_shows_markup_as_typed_and_no_control_codes(here):

@@ -1,4 +1,6 @@
-"""Segment profiles and names."""
+"""Segment profiles."""
+
+import re
 
 import msgspec
 import numpy as np
@@ -8,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from carclust.features.plan import Column
+from carclust.insight.evaluation import driver_note
 from carclust.insight.profiles.segments import Profile, profile_segments
-from carclust.insight.stats import stratified_sample
+from carclust.insight.stats import stratified_sample, weighted_medians
 from carclust.insight.wording import shorten, show
 from tests.markets import market, parsed_by, planned
 
@@ -21,10 +24,6 @@ def profile(frame, labels, k=None, titles=None, distances=None, **extras):
     distances = np.zeros(len(labels)) if distances is None else distances
     parsed = parsed_by(plan, frame, titles)
     return profile_segments(plan, parsed, labels, distances, range(k or labels.max() + 1))
-
-
-def names(*arguments, **options):
-    return [segment.name for segment in profile(*arguments, **options).segments]
 
 
 def test_sizes_and_typical_values_are_those_of_the_placed_rows():
@@ -56,46 +55,59 @@ def test_one_absurd_cell_does_not_hide_what_a_column_explains():
     assert profile(frame, kind).explained["price"] > 0.6
 
 
-def test_names_lead_with_price_and_hold_no_synonyms():
-    cheap, _, luxury = found = names(*market())
-    assert cheap.startswith("low price")
-    assert luxury.startswith("very high price") and "rwd" in luxury
-    assert all(name.count("weight") <= 1 for name in found)
+def test_a_column_that_is_mostly_blank_neither_leads_nor_speaks_for_a_segment():
+    frame, kind = market()
+    frame["price"] = frame.price.where(np.arange(600) % 7 == 0)
+    frame["rare"] = np.where(np.arange(600) % 7 == 0, kind, np.nan)
+    found = profile(frame, kind)
+    assert next(iter(found.explained)) == "rare" and found.filled["rare"] < 0.15
+    assert not {"rare", "price"} & {*found.leading_columns, *found.main_columns}
+    assert {segment.shown["price"] for segment in found.segments} == {"mostly blank"}
+    assert not any("priced" in segment.name for segment in found.segments)
+
+
+def test_a_level_of_a_minority_is_shown_with_its_share():
+    frame, kind = market()
+    shown = profile(frame, kind).segments[0].shown
+    assert shown["drive"] == "fwd" and re.fullmatch(r"make\d+ \(1\d%\)", shown["brand"])
+
+
+def test_volume_weights_the_typical_values_even_in_a_sample():
+    frame, kind = market(30_000)
+    frame["sold"] = 1.0
+    frame.loc[7, ["sold", "price", "drive"]] = 1e6, 123.0, "4wd"
+    plan = msgspec.structs.replace(planned(frame, sold={"feature": False}), volume="sold")
+    found = profile_segments(plan, parsed_by(plan, frame), kind, np.zeros(len(kind)), range(3))
+    segment = found.segments[kind[7]]
+    assert (segment.typical["price"], segment.typical["drive"]) == (123, "4wd")
+    assert segment.volume == frame.sold[kind == kind[7]].sum()
+
+
+@given(st.lists(st.tuples(st.integers(-5, 5), st.integers(1, 4)), min_size=1, max_size=12))
+def test_a_weighted_median_is_the_median_of_the_repeated_rows(rows):
+    values, weights = np.array(rows, float).T
+    expected = np.median(np.repeat(values, weights.astype(int)))
+    assert weighted_medians(values[:, None], weights)[0] == expected
 
 
 @pytest.mark.parametrize(
-    ("column", "cells", "extras", "expected"),
-    [
-        ("hybrid", ["No", "Yes"], {}, ["no hybrid", "hybrid"]),
-        ("turbo", [0.0, 1.0], {}, ["no turbo", "turbo"]),
-        ("odor", ["a", "n"], {}, ["odor a", "odor n"]),
-        ("doors", ["two", "four"], {}, ["doors two", "doors four"]),
-        ("grade", ["1", "2"], {}, ["grade 1", "grade 2"]),
-        ("fuel", ["汽油", "diesel"], {}, ["汽油", "diesel"]),
-        ("year", [2001.0, 2020.0], {}, ["early year", "recent year"]),
-        ("listed", [15000.0, 19000.0], {"date": True}, ["early listed", "recent listed"]),
-        ("about", ["The tent", "The stove"], {"role": "text"}, ["“tent”", "“stove”"]),
-    ],
+    ("name", "cells", "kind"),
+    [("year", [2001.0, 2020.0], "date"), ("colour", ["red", "blue"], "category")],
 )
-def test_each_kind_of_column_is_worded_for_a_reader(column, cells, extras, expected):
-    frame = pd.DataFrame({column: np.repeat(cells, 50)})
-    assert names(frame, HALVES, **{column: extras}) == expected
+def test_a_date_or_a_minor_column_that_decides_the_segments_is_named(name, cells, kind):
+    frame, true_kind = market(100)
+    frame[name] = np.repeat(cells, 50)
+    found = profile(frame, HALVES).driver
+    assert (found.column, found.kind) == (name, kind)
+    assert f"--within {name}" in driver_note(found)
+    assert profile(frame, true_kind).driver is None
 
 
-def test_an_image_is_named_by_its_regions():
-    images = np.zeros((100, 6, 6))
-    images[:50, :2, :2] = images[50:, 4:, 2:4] = 255
-    frame = pd.DataFrame(images.reshape(100, -1)).add_prefix("p")
-    plan = msgspec.structs.replace(planned(frame), image_shape=(6, 6))
-    found = profile_segments(plan, parsed_by(plan, frame), HALVES, np.zeros(100), range(2))
-    assert found.segments[0].name == "bright top left"
-
-
-def test_a_wide_table_is_named_by_the_columns_that_matter():
+def test_a_wide_table_is_described_by_the_columns_that_matter():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2000))).add_prefix("x")
     frame["x1234"] += 10 * HALVES
     found = profile(frame, HALVES)
-    assert found.segments[1].name.startswith("high x1234")
+    assert found.segments[1].name.startswith("X1234: ")
     assert found.main_columns[0] == "x1234" and len(found.main_columns) <= 6
 
 
@@ -150,6 +162,9 @@ def test_a_stratified_sample_keeps_a_tiny_group():
         ({"unit": "%"}, 12.5, "12.5%"),
         ({"unit": "万元"}, 11.9, "11.9万元"),
         ({"name": "Model year"}, 2014.0, "2014"),
+        ({"name": "built", "span": (1994, 2020)}, 2016.0, "2016"),
+        ({"name": "yearly sales"}, 2016.0, "2,016"),
+        ({"name": "Battery (kwh)"}, 60.0, "60 kWh"),
         ({"date": True}, 19783.5, "2024-03-01"),
         ({}, float("nan"), ""),
     ],

@@ -6,7 +6,7 @@ import msgspec
 from rich.console import Console
 from rich.text import Text
 
-from carclust.cli.insight_display import new_table, show_segments
+from carclust.cli.insight_display import new_table, show_driver, show_segments
 from carclust.insight.evaluation import verdict
 from carclust.insight.wording import percent, shorten
 from carclust.methods.evidence import KEvidence
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from carclust.pipeline.results import Preprocessed, Pretrained, Segmentation
 
 _COLUMNS_SHOWN = 200
-_EXPLAINED_SHOWN = 6
 _ROLE_STYLES = {"number": "green", "category": "cyan", "text": "magenta", "label": "yellow"}
 
 
@@ -61,11 +60,12 @@ def show_segmentation(console: Console, result: "Segmentation") -> None:
         counted += f", {unplaced:,} of them unplaced"
     console.print(Text(f"{result.k} segments of {counted}", "bold"))
     show_segments(console, result.segments, result.main_columns)
-    best = list(result.explained.items())[:_EXPLAINED_SHOWN]
+    best = [(name, result.explained[name]) for name in result.leading_columns]
     shares = ", ".join(f"{shorten(name, 40)} {percent(share)}" for name, share in best)
-    console.print(Text(f"\nBest explained: {shares}."))
+    console.print(Text(f"\nBest explained: {shares}." if best else ""))
     if result.scores:
         console.print(Text(" ".join(verdict(result.scores))))
+    show_driver(console, result.driver)
     if result.changed is not None:
         console.print(
             f"{result.changed:,} of {result.rows:,} rows ({result.changed / result.rows:.1%}) are "

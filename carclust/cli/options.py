@@ -26,7 +26,7 @@ def _option(kind: Any, *names: str, help: str, metavar: str | None = None, panel
 _FILE = Path | None
 # The options that are not settings, as (annotation, default). A command lists those that it takes.
 SHARED: dict[str, tuple[Any, Any]] = {
-    "report": (_option(_FILE, help="Write an HTML report.", metavar="FILE"), None),
+    "report": (_option(_FILE, help="Write a report: .html or .xlsx.", metavar="FILE"), None),
     "recipe": (_option(_FILE, help="A TOML recipe; flags win over it.", metavar="FILE"), None),
     "preset": (_option(str | None, help="A shipped recipe.", metavar="classic|paper"), None),
     "cleaned": (_option(str | None, help="Write the parsed table.", metavar="FILE"), None),

@@ -1,11 +1,18 @@
 """The result of `evaluate`, and what its scores mean in plain words."""
 
+import shlex
 from dataclasses import dataclass
 
 import msgspec
 
+from carclust.insight.breakdown.table import Breakdown
+from carclust.insight.profiles.columns import Driver
 from carclust.insight.profiles.segments import Segment
 from carclust.insight.scores import Scores
+from carclust.insight.separation import Separation
+from carclust.insight.wording import percent, shorten
+
+_MARGIN = 0.03  # by which the silhouette must pass that of data with no groups
 
 
 class Stability(msgspec.Struct, frozen=True, kw_only=True):
@@ -31,8 +38,13 @@ class Evaluation(Scores, frozen=True, kw_only=True):
     baseline: Scores  # k-means on the same features
     segments: list[Segment]
     explained: dict[str, float]
+    filled: dict[str, float]
+    leading_columns: list[str]
     main_columns: list[str]
+    driver: Driver | None
+    separation: Separation | None = None
     stability: Stability | None = None
+    by: Breakdown | None = None
 
 
 @dataclass(frozen=True)
@@ -78,13 +90,7 @@ def verdict(evaluation: Evaluation) -> list[str]:
     sentences = []
     ours, theirs = evaluation.silhouette, evaluation.baseline.silhouette
     if ours is not None and theirs is not None:
-        bands = (
-            (0.5, "The segments are clearly separate groups."),
-            (0.25, "The segments are distinct, with some rows near their borders."),
-            (0.1, "The segments shade into each other, so read them as regions of one market."),
-            (-2, "The segments overlap heavily, so read them as tendencies."),
-        )
-        sentences.append(next(words for floor, words in bands if ours > floor))
+        sentences.append(_separateness(ours, evaluation.separation))
         how = _compared(ours, theirs, "further apart than", "as far apart as", "closer than")
         sentences.append(
             f"They lie {how} those of k-means, the standard method, which aims at just that "
@@ -104,6 +110,42 @@ def verdict(evaluation: Evaluation) -> list[str]:
             "when the model is fitted again on part of the rows."
         )
     return sentences
+
+
+def _separateness(silhouette: float, separation: Separation | None) -> str:
+    apart = separation.set_apart if separation else 0
+    noise = separation.silhouette_without_groups if separation else 0
+    if silhouette <= noise + _MARGIN and not (apart >= 0.9 and silhouette > 0.25):
+        return (
+            "The segments lie no further apart than slices of data with no groups "
+            f"(silhouette {silhouette:.2f} against {noise:.2f}), "
+            "so read them as regions of one market."
+        )
+    if apart >= 0.9 and silhouette > max(0.5, noise + _MARGIN):
+        return "The segments are clearly separate groups."
+    if apart >= 0.5 and silhouette > 0.1:
+        return "Most of the segments are distinct, with some rows near their borders."
+    if silhouette > 0.1 or apart >= 0.5:
+        return "The segments shade into each other, so read them as regions of one market."
+    return "The segments overlap heavily, so read them as tendencies."
+
+
+def driver_note(driver: Driver | None) -> str:
+    """A warning that a date or one minor column decides the segments, or ""."""
+    if driver is None:
+        return ""
+    name, option = shorten(driver.column, 60), shlex.quote(shorten(driver.origin, 200))
+    share = f"({percent(driver.explained)} of its variation)"
+    if driver.kind == "date":
+        return (
+            f"The segments largely follow {name} {share}, so they are periods more than markets. "
+            f"To compare each product with those of its own time, fit with --within {option}."
+        )
+    within = f", or with --within {option} to compare each row with its own group"
+    return (
+        f"One column, {name}, decides the segments {share}. If it should not, fit with "
+        f"--ignore {option}{within * (driver.kind == 'category')}."
+    )
 
 
 def sampling_note(evaluation: Evaluation) -> str:

@@ -7,6 +7,11 @@ import numpy as np
 from carclust.arrays import Bools, Floats, Ints
 
 DECILES = tuple((i + 0.5) / 10 for i in range(10))  # the middle of each tenth
+REGIONS = (
+    *("top left", "top", "top right"),
+    *("left", "centre", "right"),
+    *("bottom left", "bottom", "bottom right"),
+)
 _MOST_CELLS = 2_000_000
 _ROWS_OF_A_SMALL_GROUP = 30
 
@@ -41,6 +46,26 @@ def quantiles(values: Floats, shares: Sequence[float]) -> Floats:
 def medians(values: Floats) -> Floats:
     """The median of each column."""
     return (quantiles(values, (0.5 - 1e-9, 0.5 + 1e-9)) / 2).sum(axis=0)
+
+
+def weighted_medians(values: Floats, weights: Floats) -> Floats:
+    """The median of each column, as if each row stood `weights` times, or once if none does."""
+    if not len(values):
+        return medians(values)
+    order = np.argsort(values, axis=0)
+    ordered = np.take_along_axis(values, order, axis=0)
+    running = np.where(np.isnan(ordered), 0, weights[order]).cumsum(axis=0)
+    half, columns = running[-1] / 2, np.arange(values.shape[1])
+    below, above = (running >= half).argmax(axis=0), (running > half).argmax(axis=0)
+    middle = ordered[below, columns] / 2 + ordered[above, columns] / 2
+    return np.where(half > 0, middle, medians(values))
+
+
+def region_sums(pixels: Floats, shape: tuple[int, int]) -> Floats:
+    """[rows, REGIONS]: the brightness of each ninth of an image, since one pixel says little."""
+    down, across = (np.arange(side) * 3 // side for side in shape)
+    region_of_pixel = (down[:, None] * 3 + across).ravel()
+    return np.nan_to_num(pixels) @ (region_of_pixel[:, None] == np.arange(len(REGIONS)))
 
 
 def positions(values: Floats, deciles: Floats) -> Floats:

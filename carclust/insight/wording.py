@@ -3,7 +3,11 @@
 import math
 import re
 from datetime import date, timedelta
+from functools import lru_cache
 
+import numpy as np
+
+from carclust.arrays import Floats
 from carclust.features.parse.numbers.units import known_unit
 from carclust.features.plan import Column, Plan
 
@@ -20,21 +24,35 @@ _NOT_A_PRICE = re.compile(  # money that a buyer does not pay for the product, o
 _SIDE_PRICE = re.compile(r"\b(old|was|original|previous|min|max|cost)\b|原价", re.IGNORECASE)
 _WORD_BREAK = re.compile(r"[_\s]+|(?<=[^\W\d])\.(?=[^\W\d])|(?<=[a-z]{2})(?=[A-Z])")
 _GLUED = re.compile(  # carlength, fueltype
-    r"\b(?!band|wave|proto|light|over|geno|pheno)([a-z]{3,})"
-    r"(length|width|height|depth|weight|size|type|number|price|ratio|name|location|system|count)\b"
+    r"\b(?!band|wave|proto|light|over|geno|pheno|horse|some|any|every|dis|acc)([a-z]{3,})"
+    r"(length|width|height|depth|weight|size|type|number|price|ratio|name|location|system|count|body|brand|power)\b"
 )
 _UNIT_IN_HEADER = re.compile(
     r"\s*[(\[（]([^()\[\]（）]*)[)\]）]$|\s*/\s*([^/\s]+)$|\s+(?:in )?(\S+)$"
 )
-_FAMILIAR = re.compile(  # what shoppers compare, as against what engineers do
-    r"power|\bb?hp\b|weight|size|mpg|mileage|consumption|fuel.?(type)?$|energy|body|drive|gearbox"
-    r"|transmission|seats|range|battery|capacity|\bram\b|memory|storage|screen|inch|brand|make"
-    r"|company|type.?name|categor|class|year|rating|sales|功率|续航|电池|排量|油耗|品牌|级别|销量",
+_PART = re.compile(r"(.+) \((total|count)\)")  # of a cell that holds several numbers
+_SIZE = re.compile(
+    r"size|weight|length|capacity|power\b|volume$|尺寸|重量|容量|功率", re.IGNORECASE
+)
+_SIZE_KINDS = ("mass", "length", "area", "volume", "data", "power", "energy", "charge")
+_BRAND = re.compile(
+    r"(?:.* )?(?:brand|make|maker|manufacturer|company|vendor|marque|marke|hersteller|marca)"
+    r"(?: names?)?|品牌|厂商",
     re.IGNORECASE,
 )
-_YEAR = re.compile(r"year|année|annee|jahr|año|年", re.IGNORECASE)
+_POPULARITY = re.compile(
+    r"reviews|(?:review|rating)s? count|(?:number of|num|no of) ratings|\b(?:votes|sold|sales|owned"
+    r"|rated|popularity)\b|销量|口碑数|评论数",
+    re.IGNORECASE,
+)
+_YEAR = re.compile(
+    r"year|\byr\b|vintage|launch|release|année|annee|jahr|año|anno|\bano\b|jaar|год|年|연식",
+    re.IGNORECASE,
+)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _CURRENCY_SIGNS = frozenset("$€£¥₹₩₽")
+_SYMBOLS = {"kw": "kW", "kwh": "kWh", "watt": "W", "watts": "W", "cc": "cc", "kg": "kg"}
+_SIGN_OF = {"usd": "$", "eur": "€", "gbp": "£", "inr": "₹"}
 
 
 def is_price(column: Column) -> bool:
@@ -58,6 +76,7 @@ def price_column(plan: Plan) -> Column | None:
             bool(_SIDE_PRICE.search(_WORD_BREAK.sub(" ", column.name))),
             not column.feature,
             column.unit.upper() not in ("$", "USD", "€", "EUR"),
+            not column.unit,
         )
 
     return min(prices, key=demerit, default=None)
@@ -67,25 +86,83 @@ def display_name(column: Column) -> str:
     """The recipe's name for a column, or its header in plain words: `Max_Power` is `max power`."""
     if column.display:
         return shorten(column.display, 60)
-    header = shorten(_WORD_BREAK.sub(" ", column.name), 60)
-    if column.unit and (match := _UNIT_IN_HEADER.search(header)) and match.start():
-        unit = known_unit(match[match.lastindex or 0].lower())
-        if unit and unit == known_unit(column.unit.lower()):
-            header = header[: match.start()]
+    if column.tag and column.source:
+        source = Column(name=column.source, role="ignored", reason="")
+        return f"{display_name(source)}: {shorten(column.tag, 40)}"
+    header = _header_and_unit(column.name, column.unit)[0]
+    if column.source and (part := _PART.fullmatch(header)):
+        header = f"total {part[1]}" if part[2] == "total" else f"{part[1]} count"
     shouted = header.isupper() and len(header) > 5
-    words = [word.lower() if shouted or word.istitle() else word for word in header.split()]
-    return _GLUED.sub(r"\1 \2", " ".join(words)) or column.name
+    words = [
+        word.lower() if word.isalpha() and (shouted or word.istitle()) else word
+        for word in header.split()
+    ]
+    text = _GLUED.sub(r"\1 \2", " ".join(words))
+    return text.replace("horse power", "horsepower") or column.name
+
+
+def unit_in(column: Column) -> str:
+    """The unit of a column's values, which may be written only in its header."""
+    return column.unit or (_header_and_unit(column.name, "")[1] if column.role == "number" else "")
+
+
+@lru_cache(maxsize=4096)
+def _header_and_unit(name: str, unit: str) -> tuple[str, str]:
+    """`Weight (kg)` as `Weight` and `kg`. A bare last word is a unit only if the cells have it."""
+    header = shorten(_WORD_BREAK.sub(" ", name), 60)
+    if (match := _UNIT_IN_HEADER.search(header)) and match.start():
+        spelling = match[match.lastindex or 0]
+        found = known_unit(spelling.lower())
+        if found and (found == known_unit(unit.lower()) if unit else match.lastindex != 3):
+            return header[: match.start()], spelling
+    return header, ""
+
+
+def labelled(name: str, value: str) -> str:
+    """A value after its column's name, kept clear of a digit that ends the name."""
+    return f"{name}{':' * name[-1:].isdigit()} {value}"
+
+
+def is_brand(column: Column) -> bool:
+    """Whether the header says that the column holds the maker's name."""
+    return column.role != "number" and bool(_BRAND.fullmatch(_WORD_BREAK.sub(" ", column.name)))
+
+
+def is_popularity(column: Column) -> bool:
+    """Whether the column counts sales, reviews or the like: how well a product is known."""
+    header = _WORD_BREAK.sub(" ", column.name)
+    return column.role == "number" and bool(_POPULARITY.search(header)) and not is_price(column)
 
 
 def prominence(column: Column) -> float:
-    """How much a reader wants to hear of the column: 1 for most, and more if it was weighted."""
-    usual = 1.7 if is_price(column) else 1.35 if _FAMILIAR.search(column.name) else 1.0
-    return float(usual * min(column.weight, 4) ** 0.3)
+    """How much a reader wants to hear of the column: most of its price, then of its size."""
+    unit = known_unit(unit_in(column).lower())
+    is_size = _SIZE.search(column.name) or (unit and unit.kind in _SIZE_KINDS)
+    usual = 1.7 if is_price(column) else 1.25 if is_size else 1.0
+    return float(usual * min(column.weight, 4) ** 0.5)
 
 
 def is_year(column: Column, value: float) -> bool:
-    """Whether a value of this column is a calendar year."""
-    return not column.unit and 1800 <= value <= 2200 and bool(_YEAR.search(column.name))
+    """Whether a value of this column is a calendar year, by the header or by all its values."""
+    if column.unit not in ("", "年") or column.date or not 1000 <= value <= 2999:
+        return False
+    low, high = column.span or (0, 0)
+    looks_so = 1940 <= low < high <= 2040 and low % 1 == high % 1 == 0
+    named = _YEAR.search(_WORD_BREAK.sub(" ", column.name)) and (not high or 1800 <= high <= 2999)
+    return bool(named or looks_so) and not is_price(column) and not is_popularity(column)
+
+
+def is_dated(column: Column) -> bool:
+    """Whether the column holds dates or calendar years."""
+    if column.role != "number":
+        return False
+    return column.date or is_year(column, column.span[1] if column.span else 2000)
+
+
+def years_of(days: Floats) -> Floats:
+    """The calendar year of each date."""
+    dates = np.floor(np.nan_to_num(days).clip(-1e6, 3e6)).astype("datetime64[D]")
+    return np.where(np.isnan(days), np.nan, dates.astype("datetime64[Y]").astype(int) + 1970)
 
 
 def show(column: Column, value: float | str | None) -> str:
@@ -98,10 +175,41 @@ def show(column: Column, value: float | str | None) -> str:
         return (date(1970, 1, 1) + timedelta(days=math.floor(value))).isoformat()
     if is_year(column, value):
         return f"{value:.0f}"
-    if column.unit in _CURRENCY_SIGNS:
-        return column.unit + show_number(value)
-    gap = " " if column.unit[:1].isascii() and column.unit[:1].isalpha() else ""
-    return show_number(value) + gap + column.unit
+    return _with_unit(show_number(value), unit_in(column))
+
+
+def show_range(column: Column, low: float | None, high: float | None) -> str:
+    """`$45–75k`, `300+ hp` or `up to 1.4 kg`. The ends are included, and are not rounded."""
+    ends = list(dict.fromkeys(end for end in (low, high) if end is not None))
+    unit, money = unit_in(column), is_price(column)
+    if column.date:
+        days = " to ".join(show(column, end) for end in ends)
+        return f"until {days}" if low is None else f"from {days}" if high is None else days
+    if money:
+        currency = known_unit((unit or _WORD_BREAK.split(column.name)[-1].strip("()")).lower())
+        code = currency.currencies[0] if currency and currency.currencies else ""
+        is_sure = currency and len(currency.currencies) == 1
+        unit = _SIGN_OF.get(code, unit or code.upper()) if is_sure or not unit else unit
+    short = money and min(ends) >= 1000 and max(ends) >= 5000 and unit[:1] not in ("万", "亿", "k")
+    texts = [_abbreviated(end) if short else f"{end + 0.0:,.10g}" for end in ends]
+    if short and len(texts) == 2 and texts[0][-1] == texts[1][-1] in "kM":
+        texts[0] = texts[0][:-1]
+    amount = (" to " if ends[0] < 0 else "–").join(texts) + "+" * (high is None)
+    amount = _with_unit(amount, unit) if unit or not money else f"priced {amount}"
+    return f"up to {amount}" if low is None else amount
+
+
+def _abbreviated(amount: float) -> str:
+    return f"{amount / 1e6:,.10g}M" if amount >= 1e6 else f"{amount / 1e3:.10g}k"
+
+
+def _with_unit(amount: str, unit: str) -> str:
+    unit = _SYMBOLS.get(unit.lower(), unit)
+    if unit in _CURRENCY_SIGNS or unit.endswith("$"):
+        return unit + amount
+    if unit.lower() in ("rs", "rs."):
+        return f"{unit} {amount}"
+    return amount + (" " if unit[:1].isascii() and unit[:1].isalpha() else "") + unit
 
 
 def show_number(value: float) -> str:

@@ -7,6 +7,7 @@ import msgspec
 
 from carclust.features.plan import Role
 from carclust.insight.evaluation import Evaluation
+from carclust.insight.profiles.columns import Driver
 from carclust.insight.profiles.segments import Segment
 from carclust.methods.evidence import KEvidence
 from carclust.pipeline.fitting.data import TrainingData
@@ -54,7 +55,9 @@ class Segmentation(msgspec.Struct, frozen=True, kw_only=True):
     sizes: list[int]  # of every row where all were labelled, and otherwise of the sample
     segments: list[Segment]
     explained: dict[str, float]
+    leading_columns: list[str]
     main_columns: list[str]
+    driver: Driver | None
     k_evidence: KEvidence | None
     changed: int | None = None  # after `update`: rows that the old model labels differently
     added: list[int] = []  # after `update` or `split`: the numbers of the new segments
@@ -102,7 +105,9 @@ def segmentation(fit: Fit, sizes: Sequence[int] | None = None, **more: Any) -> S
         sizes=[segment.size for segment in segments],
         segments=segments,
         explained=fit.profile.explained,
+        leading_columns=fit.profile.leading_columns,
         main_columns=fit.profile.main_columns,
+        driver=fit.profile.driver,
         k_evidence=fit.model.evidence,
         **more,
     )

@@ -1,14 +1,12 @@
 """Measuring every column in every segment."""
 
-import operator
-
 import numpy as np
 import pandas as pd
 
 from carclust.arrays import Bools, Floats
-from carclust.features.plan import Column, Plan
+from carclust.features.plan import Column
 from carclust.insight.profiles import traits
-from carclust.insight.stats import divide, group_means, medians, quantiles
+from carclust.insight.stats import divide, group_means, medians, quantiles, weighted_medians
 from carclust.insight.wording import prominence
 
 Value = float | str | None
@@ -18,21 +16,37 @@ class SegmentStats:
     """Typical values, explained shares and contrasts of the placed rows."""
 
     def __init__(
-        self, plan: Plan, columns: list[Column], values: pd.DataFrame, groups: Bools
+        self, columns: list[Column], values: pd.DataFrame, groups: Bools, volumes: Floats | None
     ) -> None:
+        """`volumes` weight the typical values."""
         self.typical: dict[str, list[Value]] = {}
-        self.overall: dict[str, float] = {}  # the median of each number column
-        self.spread: dict[str, float] = {}  # and the range of all but its outer 2%
+        self.typical_share: dict[str, Floats] = {}  # of each segment, that has its typical level
         self._explained: dict[str, float] = {}
-        self._groups = groups
+        self._groups, self._volumes = groups, volumes
         self._numbers = [column for column in columns if column.role == "number"]
-        blocks = [self._survey_numbers(values, plan.image_shape)]
+        self._filled: dict[str, Floats] = {}
+        blocks = [self._survey_numbers(values)]
         blocks += [self._survey_levels(c, values[c.name]) for c in columns if c.role == "category"]
         blocks += [self._survey_words(c, values[c.name]) for c in columns if c.role == "text"]
-        blank = values[[column.name for column in columns]].isna().to_numpy(bool)
-        self.contrasts = traits.Contrasts([*blocks, traits.blank_block(columns, blank)], groups)
+        self.contrasts = traits.Contrasts(blocks, groups)
         ranked = sorted(self._explained.items(), key=lambda item: -item[1])
         self.explained = {name: round(float(share), 4) for name, share in ranked}
+        sizes = groups.sum(axis=1)
+        counts = np.array([self._filled[name] for name in self.explained]).reshape(-1, len(sizes))
+        shares = divide(counts.sum(axis=1), sizes.sum()).round(4).tolist()
+        self.filled = dict(zip(self.explained, shares, strict=True))
+        self.filled_in = dict(zip(self.explained, divide(counts, sizes).tolist(), strict=True))
+        self._amounts = {
+            m.column.name: i for i, m in enumerate(self.contrasts.markers) if m.kind == "amount"
+        }
+
+    def likeness(self, name: str, others: list[str]) -> dict[str, float]:
+        """The squared rank correlation of a number column with the number columns among others."""
+        others = [other for other in others if other in self._amounts]
+        if name not in self._amounts or not others:
+            return {}
+        found = self.contrasts.likeness(self._amounts[name], [self._amounts[n] for n in others])
+        return dict(zip(others, found.tolist(), strict=True))
 
     def contrast(self, cluster: int) -> dict[str, float]:
         """How far each column's typical value sets the segment apart, from -1 to 1."""
@@ -57,33 +71,42 @@ class SegmentStats:
         columns = [*self._numbers, *(contrasts.markers[i].column for i in rest)]
         return np.nan_to_num(gaps**2, nan=0.5) @ np.array([prominence(c) ** 2 for c in columns])
 
-    def _survey_numbers(self, values: pd.DataFrame, image: tuple[int, int] | None) -> traits.Block:
+    def _survey_numbers(self, values: pd.DataFrame) -> traits.Block:
         names = [column.name for column in self._numbers]
-        numbers = values[names].to_numpy(float)
-        middles = np.array([medians(numbers[group]) for group in self._groups])
+        numbers, volumes = values[names].to_numpy(float), self._volumes
+        middles = np.array(
+            [
+                medians(numbers[g]) if volumes is None else weighted_medians(numbers[g], volumes[g])
+                for g in self._groups
+            ]
+        )
         for name, typical in zip(names, middles.T.tolist(), strict=True):
             self.typical[name] = [None if value != value else value for value in typical]
-        self.overall.update(zip(names, medians(numbers).tolist(), strict=True))
         low, high = quantiles(numbers, (0.01, 0.99))
-        self.spread.update(zip(names, map(operator.sub, high.tolist(), low.tolist()), strict=True))
         tamed = _tamed(numbers, low, high)
         self._number_gaps = tamed - _tamed(middles, low, high)[self._groups.argmax(axis=0)]
-        between, total = _variances(tamed, self._groups)
+        between, total, counts = _variances(tamed, self._groups)
+        self._filled.update(zip(names, counts.T, strict=True))
         self._explained.update(zip(names, divide(between, total), strict=True))
-        if image and len(names) == image[0] * image[1]:
-            return traits.region_block(numbers, image)
         return traits.number_block(self._numbers, numbers)
 
     def _survey_levels(self, column: Column, cells: pd.Series) -> traits.Block:
         levels = pd.Categorical(cells)
-        counts = traits.level_counts(levels, self._groups)
+        counts = weights = traits.level_counts(levels, self._groups)
+        if self._volumes is not None:
+            sold = traits.level_counts(levels, self._groups, self._volumes)
+            weights = np.where(sold.any(axis=1, keepdims=True), sold, counts)
         names = levels.categories.tolist()
-        self.typical[column.name] = [str(names[c.argmax()]) if c.any() else None for c in counts]
+        self.typical[column.name] = [str(names[w.argmax()]) if w.any() else None for w in weights]
+        self.typical_share[column.name] = divide(
+            weights.max(axis=1, initial=0), weights.sum(axis=1)
+        )
+        self._filled[column.name] = counts.sum(axis=1)
         rows = counts.sum()
         pooled = (counts.sum(axis=0) ** 2).sum() / max(rows, 1)
         within = divide((counts**2).sum(axis=1), counts.sum(axis=1)).sum()
         self._explained[column.name] = (within - pooled) / (rows - pooled) if rows > pooled else 0
-        return traits.level_block(column, levels, self._groups)
+        return traits.level_block(column, levels, weights)
 
     def _survey_words(self, column: Column, cells: pd.Series) -> traits.Block:
         block = traits.word_block(column, cells)
@@ -92,7 +115,8 @@ class SegmentStats:
             ", ".join(block.markers[i].value for i in np.argsort(-row)[:3] if row[i] > 0) or None
             for row in effects
         ]
-        between, total = _variances(block.cells, self._groups)
+        between, total, _ = _variances(block.cells, self._groups)
+        self._filled[column.name] = (self._groups & (cells.fillna("") != "").to_numpy(bool)).sum(1)
         self._explained[column.name] = between.sum() / total.sum() if total.any() else 0
         return block
 
@@ -105,10 +129,10 @@ def _tamed(numbers: Floats, low: Floats, high: Floats) -> Floats:
         return ((numbers / 4 - low) / span).clip(-1, 2)
 
 
-def _variances(values: Floats, groups: Bools) -> tuple[Floats, Floats]:
-    """Each column's sum of squares between the groups, and in all."""
+def _variances(values: Floats, groups: Bools) -> tuple[Floats, Floats, Floats]:
+    """Each column's sum of squares between the groups and in all, and each group's filled cells."""
     means, counts = group_means(values, groups)
     means = np.nan_to_num(means)
     overall = divide((means * counts).sum(axis=0), counts.sum(axis=0))
     total = np.nansum((values - overall) ** 2, axis=0)
-    return (counts * (means - overall) ** 2).sum(axis=0), np.where(total > 1e-12, total, 0)
+    return (counts * (means - overall) ** 2).sum(axis=0), np.where(total > 1e-12, total, 0), counts

@@ -1,39 +1,27 @@
-"""Everything that could be said about a segment, measured on one scale.
+"""Numbers, levels and words measured on one scale.
 
 A marker is a number from 0 to 1 for each row: its place in a number column, or whether it has a
-level, a word or a blank. A segment stands out where its mean marker is far from the other rows'.
+level or a word. A segment stands out where its mean marker is far from the other rows'.
 """
 
-import re
-from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from carclust.arrays import Bools, Floats
+from carclust.features.encode.tokens import STOP_WORDS, tokenise
 from carclust.features.plan import Column
 from carclust.insight.stats import DECILES, divide, group_means, positions, quantiles
 
-Kind = Literal["amount", "flag", "level", "word", "blank", "region"]
+Kind = Literal["amount", "flag", "level", "word"]
 
-_REGIONS = (
-    *("top left", "top", "top right"),
-    *("left", "centre", "right"),
-    *("bottom left", "bottom", "bottom right"),
-)
-_WORD = re.compile(r"(?=([\u3400-\u9fff]{2}))|([^\W\d_\u3400-\u9fff]{3,})")
 _TEXT_READ = 600  # characters of each cell
 _CORRELATED_ROWS = 5000
 _MOST_WORDS = 300
-_FILLER = frozenset(
-    re.findall(
-        r"\w+",
-        "the and for with that this from has have had was were are will would been its his her "
-        "their they she you your our but not who which said says than after over into also more",
-    )
-)
 
 
 @dataclass(frozen=True)
@@ -42,7 +30,7 @@ class Marker:
 
     column: Column
     kind: Kind
-    value: str = ""  # the level, word or region
+    value: str = ""  # the level or word
 
 
 @dataclass(frozen=True)
@@ -61,54 +49,44 @@ def number_block(columns: list[Column], values: Floats) -> Block:
     return Block(markers, cells.astype(np.float32))
 
 
-def region_block(pixels: Floats, shape: tuple[int, int]) -> Block:
-    """The brightness of each ninth of an image, since one pixel says nothing to a reader."""
-    down, across = (np.arange(side) * 3 // side for side in shape)
-    region_of_pixel = (down[:, None] * 3 + across).ravel()
-    sums = np.nan_to_num(pixels) @ (region_of_pixel[:, None] == np.arange(len(_REGIONS)))
-    markers = [
-        Marker(Column(name=region, role="number", reason="part of an image"), "region", region)
-        for region in _REGIONS
-    ]
-    return Block(markers, positions(sums, quantiles(sums, DECILES)))
-
-
-def level_block(column: Column, levels: pd.Categorical, groups: Bools) -> Block:
+def level_block(column: Column, levels: pd.Categorical, counts: Floats) -> Block:
     """The levels that are among the two commonest of some segment."""
     codes = levels.codes
-    counts = level_counts(levels, groups)
     leading = np.unique(np.argsort(-counts, axis=1, kind="stable")[:, :2])
     cells = np.where(codes[:, None] < 0, np.float32(np.nan), codes[:, None] == leading)
     names = levels.categories.tolist()
     return Block([Marker(column, "level", str(names[code])) for code in leading], cells)
 
 
-def level_counts(levels: pd.Categorical, groups: Bools) -> Floats:
-    """[segments, levels]: how many rows have each."""
-    width = len(levels.categories)
+def level_counts(levels: pd.Categorical, groups: Bools, weights: Floats | None = None) -> Floats:
+    """[segments, levels]: how many rows have each, or how much weight."""
+    width, filled = len(levels.categories), levels.codes >= 0
     cell = groups.argmax(axis=0) * width + levels.codes
-    counts = np.bincount(cell[levels.codes >= 0], minlength=len(groups) * width)
+    weights = None if weights is None else weights[filled]
+    counts = np.bincount(cell[filled], weights, minlength=len(groups) * width)
     return counts.reshape(len(groups), width).astype(float)
 
 
 def word_block(column: Column, texts: "pd.Series[str]") -> Block:
-    """The common words of a text column. Chinese, which has no spaces, gives character pairs."""
-    codes, openings = pd.factorize(texts.fillna("").str.slice(0, _TEXT_READ).str.lower())
-    words = [{pair or word for pair, word in _WORD.findall(text)} - _FILLER for text in openings]
-    counts = Counter(word for found in words for word in found)
-    common = sorted(counts, key=lambda word: (-counts[word], word))[:_MOST_WORDS]
-    place = {word: index for index, word in enumerate(common)}
-    cells = np.zeros((len(openings), len(common)), np.float32)
-    for row, found in enumerate(words):
-        cells[row, [place[word] for word in found & place.keys()]] = 1
-    cells[openings == ""] = np.nan
-    return Block([Marker(column, "word", word) for word in common], cells[codes])
-
-
-def blank_block(columns: list[Column], blank: Bools) -> Block:
-    """The columns that have blanks."""
-    some = np.flatnonzero(blank.any(axis=0))
-    return Block([Marker(columns[i], "blank") for i in some], blank[:, some].astype(np.float32))
+    """The common words of a text column."""
+    openings = texts.fillna("").str.slice(0, _TEXT_READ)
+    tokens = tokenise(openings)
+    terms = pc.dictionary_encode(tokens.terms)
+    words, codes = terms.dictionary, terms.indices.to_numpy()
+    skipped = pc.or_(
+        pc.is_in(words, pa.array(STOP_WORDS, words.type)),
+        pc.match_substring_regex(words, r"^.$|\d"),
+    ).to_numpy(zero_copy_only=False)
+    counts = np.bincount(codes, minlength=len(words)) * ~skipped
+    by_spelling = pc.sort_indices(words).to_numpy().astype(np.intp)
+    ranked = by_spelling[np.argsort(-counts[by_spelling], kind="stable")]
+    common = ranked[: min(_MOST_WORDS, np.count_nonzero(counts))]
+    place = np.full(len(words), len(common))
+    place[common] = np.arange(len(common))
+    cells = np.zeros((len(texts), len(common) + 1), np.float32)
+    cells[tokens.rows, place[codes]] = 1
+    cells[(openings == "").to_numpy(bool)] = np.nan
+    return Block([Marker(column, "word", w) for w in words.take(common).to_pylist()], cells[:, :-1])
 
 
 class Contrasts:
@@ -117,20 +95,13 @@ class Contrasts:
     def __init__(self, blocks: list[Block], groups: Bools) -> None:
         self.markers = [marker for block in blocks for marker in block.markers]
         self.cells = np.hstack([block.cells for block in blocks])
-        self.groups = groups
-        self.sizes = groups.sum(axis=1)
         self.kinds = np.array([marker.kind for marker in self.markers], dtype=str)
-        self.graded = np.isin(self.kinds, ("amount", "region"))
         self.means, counts = group_means(self.cells, groups)  # [segments, markers]
-        self.coverage = divide(counts, self.sizes[:, None])
         sums = np.nan_to_num(self.means) * counts
         self.overall = divide(sums.sum(axis=0), counts.sum(axis=0), np.nan)
         others = divide(sums.sum(axis=0) - sums, counts.sum(axis=0) - counts, np.nan)
-        self.effects = self.scaled(self.means - others)
-
-    def scaled(self, gaps: Floats) -> Floats:
-        """Gaps between means, from -1 to 1. Places that do not overlap are only 0.5 apart."""
-        return np.nan_to_num(gaps * np.where(self.graded, 2, 1)).clip(-1, 1)
+        scale = np.where(self.kinds == "amount", 2, 1)  # places that do not overlap are 0.5 apart
+        self.effects = np.nan_to_num((self.means - others) * scale).clip(-1, 1)
 
     def likeness(self, chosen: int, candidates: list[int]) -> Floats:
         """The squared correlation of one marker with each of some others."""

@@ -10,33 +10,34 @@ import pandas as pd
 
 from carclust.access import no_wider_than
 from carclust.arrays import Floats, Ints
-from carclust.errors import InputError, suggest
-from carclust.features.parse.headers import Headers
-from carclust.features.parse.reader import RowReader
-from carclust.features.plan import Column, Plan
+from carclust.features.plan import Plan
+from carclust.insight.breakdown.table import Breakdown, break_down
 from carclust.insight.evaluation import Evaluation
+from carclust.insight.profiles.sales import volumes_of
 from carclust.insight.report.data import ReportData
 from carclust.insight.scores import score_partition
+from carclust.insight.separation import measure_separation
 from carclust.insight.stats import affordable_rows
 from carclust.methods.geometry import cluster_means, kmeans_labels, sample_rows, single_threaded
 from carclust.nn.architecture import History
 from carclust.observer import Observer
-from carclust.pipeline.fields import Field
-from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.fitting.describe import Fit, apply_model, fill_unplaced
 from carclust.pipeline.fitting.stability import measure_stability
-from carclust.pipeline.labelling.batches import RowSource
-from carclust.pipeline.labelling.table import PredictOptions, label_table, refuse_clobbering
-from carclust.pipeline.model import input_columns
+from carclust.pipeline.labelling.table import refuse_clobbering
 from carclust.pipeline.options import ParsedOptions
+from carclust.pipeline.stages.evaluated_rows import (
+    Asked,
+    Crossed,
+    EvaluatedRows,
+    stored_rows,
+    table_rows,
+)
 from carclust.pipeline.storage import SavedModel
 from carclust.pipeline.summary import RunLog
-from carclust.settings import Compute, Limits, Reading
+from carclust.settings import Compute, Reading
 from carclust.tables.formats import REPORT_FORMATS, refuse_other_format
-from carclust.tables.read.source import Source, access_of, open_table
-from carclust.tables.sampling import sample_table
+from carclust.tables.read.source import Source, access_of
 
-SCORED_ROWS = 100_000
 _RESTART_ROWS = 5000  # k-means' restarts use these, and its best start then moves on every row
 
 
@@ -45,6 +46,8 @@ def evaluate(
     *,
     model: str | Path = "saves",
     label: str | None = None,
+    by: str | None = None,
+    volume: str | None = None,
     stability: bool = False,
     report: str | Path | None = None,
     scheduler: str | None = None,
@@ -56,18 +59,17 @@ def evaluate(
     refuse_clobbering(model, [table], report)
     refuse_other_format(report, REPORT_FORMATS)
     stored = SavedModel.published(model)
-    sizes = None
+    asked = Asked(label, by, volume)
     if table is None:
-        data, label = _stored_rows(stored.data, label)
+        rows = stored_rows(stored, asked)
     else:
-        data, label, sizes = _table_rows(stored, table, label, given, log)
-    if label in {name for column in stored.plan.features for name in (column.name, column.origin)}:
-        log.warn(
-            f"The model was fitted on {label!r}, so the scores against it flatter the model. "
-            "For a fair score, give the same --label to the fit."
-        )
-    scoring = _Scoring(apply_model(stored.model, data, given.compute), given.compute, log)
-    evaluation = scoring.evaluation(sizes, label, stability, scheduler)
+        rows = table_rows(stored, table, asked, given, log)
+    _warn(stored.plan, rows, log)
+    fit = apply_model(stored.model, rows.data, given.compute)
+    if rows.sales:
+        fit = replace(fit, profile=fit.profile.with_sales(rows.sales))
+    scoring = _Scoring(fit, given.compute, log, rows.crossed)
+    evaluation = scoring.evaluation(rows.sizes, rows.label, stability, scheduler)
     if report is not None:
         with no_wider_than(stored.bundle.access & access_of(table)):
             scoring.report(evaluation, stored.history["pretrain"], Path(report))
@@ -93,49 +95,29 @@ def evaluate_fit(
     return evaluation
 
 
-def _stored_rows(data: TrainingData, label: str | None) -> tuple[TrainingData, str | None]:
-    """The stored sample, with the classes of `label`, and that column's own spelling."""
-    sample, fitted = data.sample, data.plan.label
-    known = [*sample.values.columns, *filter(None, [fitted])]
-    name = Headers(known).find(label) if label is not None else fitted
-    if label is not None and name is None:
-        every = [column.name for column in data.plan.columns]
-        if Headers(every).find(label):
-            raise InputError(f"The model's sample does not keep {label!r}. Name the table too.")
-        raise InputError(f"The model has no column {label!r}.{suggest(label, every)}")
-    if name != fitted:
-        sample = replace(sample, label=sample.values[name].astype("str"))
-    return replace(data, sample=sample), name
-
-
-def _table_rows(
-    stored: SavedModel, table: Source, label: str | None, given: ParsedOptions, log: RunLog
-) -> tuple[TrainingData, str | None, list[int]]:
-    """A sample of the table with the classes of `label`, and the segments' sizes in all of it."""
-    plan = stored.plan
-    with open_table(table, given.reading, log, input_columns(plan)) as opened:
-        field = None if label is None else Field.named(label, plan, opened)
-        source = RowSource(plan, stored.encoder, opened, given.reading)
-        job = replace(PredictOptions.of(given), limits=Limits(allow_drift=True))
-        sizes = label_table(stored.model, opened, None, job, log).counts.sizes
-        if not sum(sizes):
-            raise InputError(f"{opened.name} has no row with enough data to be placed and scored.")
-        sample = sample_table(opened, SCORED_ROWS, given.compute.seed, log, opened.columns)
-    parsed = source.reader.parse(sample.cells)
-    if field and field.column:
-        parsed = replace(parsed, label=parsed.values[field.name].astype("str"))
-    elif field and field.name != plan.label:
-        alone = Plan(columns=(Column(name=field.name, role="label", reason="--label"),))
-        reader = RowReader(alone, opened.columns, opened.name, given.reading)
-        parsed = replace(parsed, label=reader.parse(sample.cells).label)
-    data = replace(stored.data, sample=parsed, table=Path(opened.name).name, rows=sample.rows)
-    return data, field.name if field else plan.label, sizes
+def _warn(fitted: Plan, rows: EvaluatedRows, log: RunLog) -> None:
+    features = {name for column in fitted.features for name in (column.name, column.origin)}
+    plan = rows.data.plan
+    if rows.label in features:
+        log.warn(
+            f"The model was fitted on {rows.label!r}, so the scores against it flatter the model. "
+            "For a fair score, give the same --label to the fit."
+        )
+    if plan.volume in features:
+        log.warn(
+            f"{plan.volume} shaped the segments too. Give --volume to the fit to prevent that."
+        )
+    if plan.volume and volumes_of(plan, rows.data.sample.values) is None:
+        log.warn(f"These rows have no {plan.volume}, so the segments are sized by rows alone.")
 
 
 class _Scoring:
     """A sample of rows, and what the model makes of them."""
 
-    def __init__(self, fit: Fit, compute: Compute, observer: Observer) -> None:
+    def __init__(
+        self, fit: Fit, compute: Compute, observer: Observer, crossed: Crossed | None = None
+    ) -> None:
+        self._crossed = crossed
         self._data, self._model, self._profile = fit.data, fit.model, fit.profile
         self._assignment, self._labels = fit.assignment, fit.labels
         self._compute, self._observer = compute, observer
@@ -159,6 +141,7 @@ class _Scoring:
             rival = fill_unplaced(_kmeans_baseline(x, model.k, seed), data.placed, -1)
             ours = score_partition(x, embedding, self._labels, classes, seed, self._observer.warn)
             theirs = score_partition(x, x, rival, classes, seed, self._explain_baseline)
+            separation = measure_separation(x, self._assignment.labels, seed)
         agreement = None
         if stability:
             agreement = measure_stability(
@@ -177,20 +160,38 @@ class _Scoring:
             baseline=theirs,
             segments=segments,
             explained=profile.explained,
+            filled=profile.filled,
+            leading_columns=profile.leading_columns,
             main_columns=profile.main_columns,
+            driver=profile.driver,
+            separation=separation,
             stability=agreement,
+            by=self._breakdown(),
         )
 
     def report(self, evaluation: Evaluation, pretraining: History, path: Path) -> None:
+        data, model, crossed = self._data, self._model, self._crossed
+        if path.suffix.lower() == ".xlsx":
+            from carclust.insight.report.workbook import write_workbook
+
+            write_workbook(evaluation, data.plan, path)
+            return
         from carclust.insight.report.page import write_report
 
-        data, model = self._data, self._model
-        history = pretraining | model.state.history
         report_data = ReportData(
-            *(data.table, evaluation, model.plan, data.sample, data.x),
-            *(self._labels, model.evidence, history),
+            *(data.table, evaluation, data.plan, data.sample, data.x),
+            *(self._labels, model.evidence, pretraining | model.state.history),
+            by=replace(crossed.grouping, codes=crossed.of_sample) if crossed else None,
         )
         write_report(report_data, path)
+
+    def _breakdown(self) -> Breakdown | None:
+        if (crossed := self._crossed) is None:
+            return None
+        labels = self._labels if crossed.labels is None else crossed.labels
+        return break_down(
+            crossed.grouping, labels, self._model.ids, crossed.prices, crossed.volumes
+        )
 
     def _explain_baseline(self, reason: str) -> None:
         self._observer.warn(f"For k-means: {reason}")

@@ -1,10 +1,12 @@
 """The `run` stage: the whole product in one process."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from carclust.features.infer.messages import note_unused
+from carclust.insight.profiles.sales import Sales
 from carclust.observer import Observer
 from carclust.pipeline.fitting.prepare import RecipeSources, write_cleaned
 from carclust.pipeline.fitting.writer import model_writer
@@ -65,11 +67,15 @@ def run(
         result = fitter.fit(data, opened, sources)
 
         sizes, evaluation = None, None
-        if labels or report or summary or given.limits.max_bad is not None:
+        if labels or report or summary or data.plan.volume or given.limits.max_bad is not None:
+            sales = Sales(data.plan, result.model.k)
             with log.timing("predict"):
                 sizes = label_table(
-                    result.model, opened, labels, job, log, fitted=True
+                    *(result.model, opened, labels, job, log),
+                    fitted=True,
+                    each=lambda batch: sales.add(batch.rows.parsed.values, batch.labels),
                 ).counts.sizes
+            result = replace(result, profile=result.profile.with_sales(sales))
 
         if scores or report or stability:
             from carclust.pipeline.stages.evaluate import evaluate_fit

@@ -1,0 +1,1 @@
+"""The segments broken down by any column: `evaluate --by`."""

@@ -1,0 +1,1 @@
+"""Names for segments, made of claims that hold for most of their members."""
