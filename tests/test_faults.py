@@ -112,7 +112,7 @@ def test_a_full_disk_behind_stdout_is_an_error(here):
 def test_an_unwritable_place_is_named_and_nothing_is_replaced(fitted, option):
     before = contents(fitted)
     Path("locked").mkdir(0o555)
-    place = "/proc/locked/x.csv" if os.geteuid() == 0 else "locked/x.csv"  # root may write anywhere
+    place = "/proc/locked/x" if os.geteuid() == 0 else "locked/x"  # root may write anywhere
     assert place in process("run", "cars.csv", *KMEANS, option, place, code=3).err
     assert contents(fitted) == before
 
