@@ -24,7 +24,8 @@ _NAME_HEADER = re.compile(
     r".*(?:name|title|名称|车型|型号)|(?:.* )?(?:model|product|item|nom|modèle|modell|bezeichnung)"
 )
 _DATE_HEADER = re.compile(
-    r"(?:.* )?(?:date|launched|released|created|updated|listed|added)(?: at| on)?"
+    r"(?:.* )?(?:date|launched|released|created|updated|listed|added|modified|posted|published|seen"
+    r"|timestamp|expiry)(?: at| on)?"
     r"|(?:date|fecha) .*|.*(?:datum|日期)"
 )
 _GROUP_HEADER = re.compile(r".*(?:brand|company|seller|host|owner|customer|user|file|first|last).*")
