@@ -9,7 +9,7 @@ import numpy as np
 from carclust.arrays import Bools, Floats
 from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Plan
-from carclust.insight.drift.finding import Drift
+from carclust.insight.drift.finding import Drift, worst_of_each
 from carclust.insight.drift.peers import mean_places, one_sided, possible_groups
 from carclust.insight.drift.reference import Reference, checked_columns, magnitudes
 from carclust.insight.drift.rules import ColumnCheck
@@ -49,10 +49,7 @@ class DriftMeter:
             *self._changed(values, unreadable, self._screen.novel(frame)),
             *self._wild.findings(),
         ]
-        worst: dict[str | None, Drift] = {}
-        for drift in sorted(found, key=lambda drift: not drift.gross):
-            worst.setdefault(drift.column, drift)
-        return list(worst.values())
+        return worst_of_each(found)
 
     def _changed(self, values: Floats, unreadable: Bools, novel: Bools) -> list[Drift]:
         blank, places = np.isnan(values), mean_places(self._columns, self._usual, values)

@@ -19,6 +19,14 @@ def column_drift(column: Column, gross: bool, change: str) -> Drift:
     return Drift(column=column.name, gross=bool(gross), message=message)
 
 
+def worst_of_each(found: list[Drift]) -> list[Drift]:
+    """One finding for each column, the gross ones first. Of two alike, the earlier is kept."""
+    worst: dict[str | None, Drift] = {}
+    for drift in sorted(found, key=lambda drift: not drift.gross):
+        worst.setdefault(drift.column, drift)
+    return list(worst.values())
+
+
 def title(column: Column) -> str:
     """A column's name in a message, with the input column that the user would correct."""
     name, source = column.name, column.source

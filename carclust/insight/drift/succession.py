@@ -11,7 +11,7 @@ import numpy as np
 
 from carclust.arrays import Bools, Floats, Ints
 from carclust.features.plan import Column
-from carclust.insight.drift.finding import Drift, column_drift, title
+from carclust.insight.drift.finding import Drift, column_drift, title, worst_of_each
 from carclust.insight.drift.reference import magnitudes
 from carclust.insight.stats import group_means, members, quantiles
 from carclust.insight.wording import is_price, shorten, show
@@ -46,6 +46,17 @@ class Rows:
     def without(self, segments: list[int]) -> "Rows":
         kept = ~np.isin(self.labels, [-1, *segments])
         return Rows(self.cells[kept], self.labels[kept], round(kept.sum() * self.weight))
+
+
+def succession_findings(
+    columns: list[Column], old: Rows, new: Rows, k: int, drift: list[Drift]
+) -> list[Drift]:
+    """The `drift` that the new table shows as a batch, with what it shows as a whole table."""
+    of_columns = [found for found in drift if found.column]  # an empty table is a cut one
+    of_columns += changed_units(columns, old, new, k)
+    # Spoilt cells move rows between segments, which would pass for a cut.
+    spoilt = any(found.gross for found in of_columns) and 2 * new.total > old.total
+    return worst_of_each([*([] if spoilt else cut_export(columns, old, new, k)), *of_columns])
 
 
 def cut_export(columns: list[Column], old: Rows, new: Rows, k: int) -> list[Drift]:

@@ -6,7 +6,7 @@ from carclust.arrays import Ints
 from carclust.insight.drift.reference import as_matrix, checked_columns
 from carclust.insight.drift.sample import RowSample
 from carclust.insight.drift.screen import Screen
-from carclust.insight.drift.succession import Rows, changed_units, cut_export
+from carclust.insight.drift.succession import Rows, succession_findings
 from carclust.insight.stats import affordable_rows
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.fitting.describe import fill_unplaced
@@ -50,15 +50,7 @@ def admit(
     old = Rows(as_matrix(columns, fitted.sample.values), labels, fitted.rows)
     new = Rows(sample.cells()[0], sample.labels(), sample.rows)
     counts = found.counts
-    by_column = {drift.column: drift for drift in counts.drift}
-    by_column.pop(None, None)  # an empty table is a cut one
-    for drift in changed_units(columns, old, new, model.k):
-        if not (drift.column in by_column and by_column[drift.column].gross):
-            by_column[drift.column] = drift
-    # Spoilt cells move rows between segments, which would pass for a cut.
-    spoilt = any(drift.gross for drift in by_column.values())
-    cut = [] if spoilt and 2 * new.total > old.total else cut_export(columns, old, new, model.k)
-    counts.drift = sorted([*cut, *by_column.values()], key=lambda drift: not drift.gross)
+    counts.drift = succession_findings(columns, old, new, model.k, counts.drift)
     log.tables.append(counts)
     enforce(counts, job.limits, log)
     accepted = frozenset(drift.column for drift in counts.drift if drift.gross and drift.column)
