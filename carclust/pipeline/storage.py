@@ -183,7 +183,7 @@ class SavedModel:
             self.segments,
             self.names,
             OutlierBounds(**_part(self._arrays, "reach")),
-            fitted.reference,
+            fitted.reference.completed(self.plan, lambda: self.data.sample),
             fitted.evidence,
             from_arrow(self.bundle.files[CARRIED]) if CARRIED in self.bundle.files else None,
         )

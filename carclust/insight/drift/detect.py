@@ -5,12 +5,13 @@ size, and compares it with each group of training rows that it could have come f
 """
 
 import numpy as np
+import pandas as pd
 
 from carclust.arrays import Bools, Floats
 from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Plan
 from carclust.insight.drift.finding import Drift, worst_of_each
-from carclust.insight.drift.peers import mean_places, one_sided, possible_groups
+from carclust.insight.drift.peers import mean_places, one_sided, possible_groups, share_new_level
 from carclust.insight.drift.reference import Reference, checked_columns, magnitudes
 from carclust.insight.drift.rules import ColumnCheck
 from carclust.insight.drift.sample import RowSample
@@ -43,18 +44,33 @@ class DriftMeter:
         if not self._sample.rows:
             return [Drift(column=None, gross=False, message="The table has a header and no rows.")]
         values, unreadable = self._sample.cells()
-        frame, model = self._sample.frame(values), self._screen.limits.magnitudes()
+        frame, model = self._sample.frame(values), self._screen.magnitudes
         found = [
-            *swapped_columns(self._columns, model, frame, GROSS_SHARE),
+            *swapped_columns(self._columns, model, frame, self._strange(frame), GROSS_SHARE),
             *self._changed(values, unreadable, self._screen.novel(frame)),
             *self._wild.findings(),
         ]
         return worst_of_each(found)
 
+    def _strange(self, frame: pd.DataFrame) -> Bools:
+        """[screened columns, rows]: the cells that are wild, or outside all that was fitted."""
+        names, wild = [c.name for c in self._screen.limits.columns], self._screen.wild(frame)
+        sizes = magnitudes(frame[names].to_numpy(float)).T
+        strange = np.zeros(sizes.shape, bool)
+        for i, name in enumerate(names):
+            usual = self._reference.columns[name]
+            strange[i] = (sizes[i] < usual.lows[0]) | (sizes[i] > usual.highs[0])
+            strange[i] |= wild.get(name, False)
+        return strange
+
     def _changed(self, values: Floats, unreadable: Bools, novel: Bools) -> list[Drift]:
         blank, places = np.isnan(values), mean_places(self._columns, self._usual, values)
         peers = possible_groups(self._reference, self._usual, places, blank)
         sizes, excused = medians(magnitudes(values)), self._excused(values, places)
+        new_kind = any(
+            share_new_level(column, usual, cells)
+            for column, usual, cells in zip(self._columns, self._usual, values.T, strict=True)
+        )
         found = [
             ColumnCheck(
                 column,
@@ -69,10 +85,17 @@ class DriftMeter:
                 fitted_rows=self._reference.sizes[0],
                 novel=novel[~blank[:, i]],
                 excused=bool(excused[i]),
+                new_kind=new_kind,
             ).worst()
             for i, column in enumerate(self._columns)
         ]
-        return [drift for drift in found if drift]
+        # The tags or parts of one input column change together, and one line tells of them all.
+        by_cell: dict[str, Drift] = {}
+        for column, drift in zip(self._columns, found, strict=True):
+            cell = column.origin if column.part else column.name
+            if drift and (cell not in by_cell or drift.gross > by_cell[cell].gross):
+                by_cell[cell] = drift
+        return list(by_cell.values())
 
     def _excused(self, values: Floats, places: Floats) -> Bools:
         """The columns that these rows may well lack, as electric cars lack an engine's size.

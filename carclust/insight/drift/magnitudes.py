@@ -3,7 +3,6 @@
 A change of unit multiplies a value, so the model is a joint normal of the values' logarithms.
 """
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +15,7 @@ from carclust.insight.stats import divide, quantiles
 UNLIMITED = 1e3  # no logarithm reaches this, and JSON has no infinity
 MOST_RELATED = 64  # a wider table's columns are each judged alone
 _TAIL = 0.005  # the share at each end of a column that does not set its limits
+_REACH = (4, 8)  # the least and greatest factor between a usual range and its limits
 _LEAST_DEVIATION = 1e-4
 _LEAST_VARIANCE = 0.02  # of any mix of standardised columns: no relation is taken for exact
 _LEAST_LIMIT = 4.5  # in deviations; a normal value passes it once in 300,000
@@ -119,7 +119,7 @@ def fit_magnitudes(names: list[str], numbers: Floats, shifts: Floats) -> Magnitu
     clipped = np.clip(logs, lows[:, None], highs[:, None])
     counts = (~np.isnan(logs)).sum(axis=1)
     columns = [
-        magnitude(name, shift, np.nanmean(cells), np.nanstd(cells), low, high, count)
+        _magnitude(name, shift, np.nanmean(cells), np.nanstd(cells), low, high, count)
         for name, shift, cells, low, high, count in zip(
             names, shifts, clipped, lows, highs, counts, strict=True
         )
@@ -141,11 +141,11 @@ def fit_magnitudes(names: list[str], numbers: Floats, shifts: Floats) -> Magnitu
     return Magnitudes(columns, related.correlations)
 
 
-def magnitude(
+def _magnitude(
     name: str, shift: float, mean: float, deviation: float, low: float, high: float, count: int
 ) -> Magnitude:
-    """A column whose limits lie as far beyond its range as that reaches, and at least 4-fold."""
-    doubt = 1 + 20 / count
+    """A column whose limits lie as far beyond its range as that reaches, within `_REACH`."""
+    below, above = (1 + 20 / count) * np.clip([mean - low, high - mean], *np.log(_REACH))
     return Magnitude(
         name=name,
         shift=float(shift),
@@ -153,8 +153,8 @@ def magnitude(
         deviation=max(float(deviation), _LEAST_DEVIATION),
         low=float(low),
         high=float(high),
-        floor=-UNLIMITED if shift else float(low - doubt * max(mean - low, math.log(4))),
-        ceiling=float(high + doubt * max(high - mean, math.log(4))),
+        floor=-UNLIMITED if shift else float(low - below),
+        ceiling=float(high + above),
     )
 
 
@@ -169,11 +169,14 @@ def _edges(values: Floats) -> Floats:
 def _correlations(scores: Floats) -> Floats:
     """Each pair's correlation over the rows that have both, made positive definite."""
     filled, scores = (~np.isnan(scores)).astype(float), np.nan_to_num(scores)
-    squares = (scores * scores) @ filled.T
-    pairwise = divide(scores @ scores.T, np.sqrt(squares * squares.T))
-    pairwise *= (shared := filled @ filled.T) / (shared + 2)
-    np.fill_diagonal(pairwise, 1)
-    variances, axes = np.linalg.eigh(pairwise)
-    # A negative variance shows by how much the pairs disagree.
-    least = max(_LEAST_VARIANCE, -variances.min())
-    return np.asarray(((axes * np.maximum(variances, least)) @ axes.T).round(5))
+    products, squares = scores @ scores.T, (scores * scores) @ filled.T
+    shared = filled @ filled.T
+    # Pairs measured on different rows may contradict one another. Then a blank counts as average,
+    # which weakens the relations of patchy columns and leaves those of full ones.
+    for scale in (squares * squares.T, np.outer(np.diag(products), np.diag(products))):
+        correlations = divide(products, np.sqrt(scale)) * shared / (shared + 2)
+        np.fill_diagonal(correlations, 1)
+        variances, axes = np.linalg.eigh(correlations)
+        if variances.min() > -_LEAST_VARIANCE:
+            break
+    return np.asarray(((axes * np.maximum(variances, _LEAST_VARIANCE)) @ axes.T).round(5))

@@ -49,3 +49,9 @@ def one_sided(
             codes = values[:, i][~np.isnan(values[:, i])].astype(int)
             apart[i] |= places[i] < 0.1 and np.bincount(codes).max() > 0.9 * len(codes)
     return np.asarray(apart & [not column.date for column in columns])
+
+
+def share_new_level(column: Column, usual: ColumnReference, codes: Floats) -> bool:
+    """Whether nearly all the rows have one unseen level, such as a fuel called "electric"."""
+    unseen = codes[codes >= len(column.levels) + len(column.rare)] if usual.commonest else codes[:0]
+    return len(unseen) > 0 and bool(np.bincount(unseen.astype(int)).max() > 0.9 * len(codes))

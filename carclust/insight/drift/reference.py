@@ -1,6 +1,6 @@
 """What the columns looked like at the fit: the small record that new rows are checked against."""
 
-import math
+from collections.abc import Callable
 
 import msgspec
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from carclust.arrays import Bools, Floats, Ints
 from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Column, Plan
-from carclust.insight.drift.magnitudes import Magnitude, fit_magnitudes, magnitude
+from carclust.insight.drift.magnitudes import fit_magnitudes
 from carclust.insight.drift.screen import Screen, ScreenLimits
 from carclust.insight.stats import (
     DECILES,
@@ -53,11 +53,19 @@ class Reference(msgspec.Struct, frozen=True, kw_only=True):
 
     sizes: list[int]  # by group
     columns: dict[str, ColumnReference]
-    limits: ScreenLimits | None = None  # format 1 has none
+    limits: ScreenLimits | None = None  # format 1 stores none
+
+    def completed(self, plan: Plan, fitted: Callable[[], Parsed]) -> "Reference":
+        """The reference with its limits, which are measured on the fitted rows if it has none."""
+        if self.limits:
+            return self
+        limits = _fit_limits(plan, self.columns, fitted().values)
+        return msgspec.structs.replace(self, limits=limits)
 
     def screen(self, plan: Plan) -> Screen:
         """What finds the wild cells of new rows."""
-        return Screen(plan, self.limits or _limits_from_summaries(plan, self.columns))
+        assert self.limits
+        return Screen(plan, self.limits)
 
 
 def checked_columns(plan: Plan) -> list[Column]:
@@ -94,8 +102,8 @@ def describe_reference(plan: Plan, parsed: Parsed, labels: Ints) -> Reference:
         )
         for i, column in enumerate(columns)
     }
-    limits = _fit_limits(plan, described, parsed.values)
-    return Reference(sizes=groups.sum(axis=1).tolist(), columns=described, limits=limits)
+    reference = Reference(sizes=groups.sum(axis=1).tolist(), columns=described)
+    return reference.completed(plan, lambda: parsed)
 
 
 def as_matrix(columns: list[Column], values: pd.DataFrame) -> Floats:
@@ -146,22 +154,6 @@ def _fit_limits(
         **_steady_columns(usual),
     )
     return Screen(plan, limits).passing(values)
-
-
-def _limits_from_summaries(plan: Plan, usual: dict[str, ColumnReference]) -> ScreenLimits:
-    """Each column alone, with limits that lie beyond all that was seen."""
-
-    def alone(name: str, shift: float) -> Magnitude:
-        known = usual[name]
-        sizes = np.array([known.size[0], known.lows[0], known.highs[0]], float)
-        mean, low, high = np.log(sizes + shift)
-        fitted = magnitude(name, shift, mean, (high - low) / 5, low, high, known.nonzero)
-        reach = math.log(4) * (1 + 20 / known.nonzero)  # the extremes are inside the range already
-        floor = fitted.floor if shift else float(low - reach)
-        return msgspec.structs.replace(fitted, floor=floor, ceiling=float(high + reach))
-
-    shifts = _screened_columns(plan, usual)
-    return ScreenLimits(columns=[alone(c.name, s) for c, s in shifts], **_steady_columns(usual))
 
 
 def _steady_columns(usual: dict[str, ColumnReference]) -> dict:

@@ -36,6 +36,7 @@ class ColumnCheck:
     fitted_rows: int
     novel: Bools  # for each of `values`: whether its row seems to be a new kind of product
     excused: bool  # the rows may well lack this column: they are few, or of one kind
+    new_kind: bool  # they share an unseen level, so words may stand for what they lack
 
     def worst(self) -> Drift | None:
         rules = [self._lost]
@@ -54,8 +55,10 @@ class ColumnCheck:
         state = "unreadable" if 2 * self.unreadable > self.rows - len(self.values) else "blank"
         # Where blanks are common they come in long runs, such as one maker's rows.
         gross = loss >= min(_GROSS_LOSS + usual, 1) and evidence >= _SURPRISE + 100 * usual
-        gross &= state == "unreadable" or not self.excused or is_price(self.column)
-        before = self.usual.blank[0]
+        excused = self.excused and (state == "blank" or self.new_kind)
+        gross &= not excused or is_price(self.column)
+        before = self.usual.blank[0] or 0
+        gross &= not (self.column.part and before > 0.5)  # such as the kWh in a column of cc
         return self._drift(
             gross, f"is {state} in {share:.0%} of rows, against {before:.0%} at the fit"
         )
@@ -67,7 +70,8 @@ class ColumnCheck:
         if loss < _MILD_LOSS or evidence < _SURPRISE + 100 * usual:
             return None
         gross = loss >= min(_GROSS_LOSS + usual, 1) and (not self.excused or is_price(self.column))
-        if usual and not (gross and usual < 0.5 and known.lows[0] != known.highs[0]):
+        alike = any(abs(self.place - place) < 0.05 for place in self._of_peers(known.place))
+        if usual and (alike or not (gross and usual < 0.5 and known.lows[0] != known.highs[0])):
             return None  # zeros come in runs, and a flag may well be off in every row
         before = f"against {percent(usual)}" if usual else "and never was"
         return self._drift(gross, f"is 0 in {share:.0%} of rows, {before} at the fit")

@@ -5,6 +5,7 @@ A cell's verdict depends on its row alone. Such a cell is called wild.
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import msgspec
 import numpy as np
@@ -41,10 +42,6 @@ class ScreenLimits(msgspec.Struct, frozen=True, kw_only=True):
     closed: list[str] = []  # categories that hardly ever have a new level
     extremes: list[Extreme] = []
 
-    def magnitudes(self) -> Magnitudes:
-        related = None if self.correlations is None else np.array(self.correlations)
-        return Magnitudes(self.columns, related)
-
 
 @dataclass(frozen=True)
 class Screen:
@@ -54,13 +51,18 @@ class Screen:
     limits: ScreenLimits
     accepted: frozenset[str] = frozenset()  # columns whose change the user has called real
 
+    @cached_property
+    def magnitudes(self) -> Magnitudes:
+        related = self.limits.correlations
+        return Magnitudes(self.limits.columns, None if related is None else np.array(related))
+
     def apply(self, parsed: Parsed) -> Parsed:
         """The rows, with their wild cells unreadable."""
         return self.blanked(parsed, self.wild(parsed.values))
 
     def wild(self, values: pd.DataFrame) -> dict[str, Bools]:
         """The wild cells of each column that has any."""
-        model = self.limits.magnitudes()
+        model = self.magnitudes
         if not model.columns or not len(values):
             return {}
         names = [column.name for column in model.columns]
@@ -90,13 +92,13 @@ class Screen:
 
     def novel(self, values: pd.DataFrame) -> Bools:
         """Which rows seem to be a new kind of product: they are new in several ways at once."""
-        model = self.limits.magnitudes()
+        model = self.magnitudes
         logs = model.logs(values[[column.name for column in model.columns]].to_numpy(float).T)
         return np.asarray(self._signs(model, logs, values)[1] >= _NOVEL_SIGNS)
 
     def passing(self, values: pd.DataFrame) -> ScreenLimits:
         """The limits, with the wild cells of these rows recorded as real extremes."""
-        limits, model = self.limits, self.limits.magnitudes()
+        limits, model = self.limits, self.magnitudes
         names = [column.name for column in model.columns]
         for _ in names:  # a cell that is let pass can make another of its row look wrong
             if not (wild := Screen(self.plan, limits).wild(values)):

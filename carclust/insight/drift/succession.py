@@ -13,12 +13,14 @@ from carclust.arrays import Bools, Floats, Ints
 from carclust.features.plan import Column
 from carclust.insight.drift.finding import Drift, column_drift, title, worst_of_each
 from carclust.insight.drift.reference import magnitudes
-from carclust.insight.stats import group_means, members, quantiles
+from carclust.insight.stats import group_means, medians, members, quantiles
 from carclust.insight.wording import is_price, shorten, show
 
 _ABSENT = 0.2  # a segment with so few of its rows left is absent
 _LEAST_KEPT = 0.6  # of the rows, one absent segment aside
-_NOTABLY_FEWER = 0.75
+_LEAST_OF_ALL = 0.25  # and with that segment
+_NOTABLY_FEWER = 0.75  # so few draw a warning, and are a cut if the loss is uneven
+_THINNED = 0.6  # a segment that keeps less of its rows, against the others, has lost unevenly
 _MOST_EMPTIED = 0.4  # of those rows, in further absent segments, however many rows there are
 _SLICES = (0.4, 0.3, 0.2)  # shares of the rows whose loss from one end or level is a cut
 _GONE = 0.1  # a slice with so few of its rows left is gone
@@ -62,7 +64,8 @@ def succession_findings(
 def cut_export(columns: list[Column], old: Rows, new: Rows, k: int) -> list[Drift]:
     """A finding if rows are missing, but for those of one segment, which may be out of season."""
     before, now = old.sizes(k), new.sizes(k)
-    absent = sorted(np.flatnonzero(now <= _ABSENT * before).tolist(), key=lambda c: -before[c])
+    absent = [int(c) for c in np.argsort(-before) if now[c] <= _ABSENT * before[c] and before[c]]
+    overall = now.sum() / before.sum()
     excused = absent[:1] if now.sum() else []
     counts = f"It has {new.total:,} rows, and the fitted table had {old.total:,}"
     if unplaced := round((new.labels < 0).sum() * new.weight):
@@ -73,13 +76,15 @@ def cut_export(columns: list[Column], old: Rows, new: Rows, k: int) -> list[Drif
     loss = next(losses, "")
     if not loss and before[absent[1:]].sum() >= _MOST_EMPTIED * old.total:
         loss = f"{len(absent)} of the {k} segments are empty or nearly so"
-    gross = bool(loss) or kept < _LEAST_KEPT
+    if not loss and overall < _NOTABLY_FEWER and kept < 0.9 and _is_uneven(old, new, k):
+        loss = "some segments have lost far more rows than others"
+    gross = bool(loss) or kept < _LEAST_KEPT or overall < _LEAST_OF_ALL
     if not gross and kept >= _NOTABLY_FEWER:
         return []
     facts = f"{counts}; {loss}" if loss else counts
     message = (
         f"The table {'looks' if gross else 'may have been'} cut. {facts}. "
-        "`update` takes the whole current table, and `predict` labels a part of it."
+        "`update` takes the whole current table, and `predict` labels a part of one."
     )
     return [Drift(column=None, gross=gross, message=message)]
 
@@ -87,7 +92,7 @@ def cut_export(columns: list[Column], old: Rows, new: Rows, k: int) -> list[Drif
 def changed_units(columns: list[Column], old: Rows, new: Rows, k: int) -> list[Drift]:
     """The number columns that have moved by one factor in every segment, which no market does."""
     numeric = [i for i, c in enumerate(columns) if c.role == "number" and not c.date]
-    (before, spreads, had), (now, _, has) = (_log_means(rows, numeric, k) for rows in (old, new))
+    (before, spreads, had), (now, _, has) = (_log_sizes(rows, numeric, k) for rows in (old, new))
     found = []
     for j, column in enumerate(columns[i] for i in numeric):
         judged = np.minimum(had[:, j], has[:, j]) >= _FEWEST_ROWS
@@ -103,12 +108,20 @@ def changed_units(columns: list[Column], old: Rows, new: Rows, k: int) -> list[D
     return found
 
 
-def _log_means(rows: Rows, numeric: list[int], k: int) -> tuple[Floats, Floats, Floats]:
-    """[segments, columns]: the mean, deviation and count of the logarithms."""
+def _log_sizes(rows: Rows, numeric: list[int], k: int) -> tuple[Floats, Floats, Floats]:
+    """[segments, columns]: the median, deviation and count of the logarithms."""
     logs, groups = np.log(magnitudes(rows.cells[:, numeric])), members(rows.labels, k)
     means, counts = group_means(logs, groups)
     variances = group_means(logs * logs, groups)[0] - means * means
-    return means, np.sqrt(np.maximum(variances, 0)), counts
+    middles = np.array([medians(logs[group]) for group in groups])
+    return middles, np.sqrt(np.maximum(variances, 0)), counts
+
+
+def _is_uneven(old: Rows, new: Rows, k: int) -> bool:
+    """Whether a segment has lost more of its rows than the others, and more than by chance."""
+    expected = old.sizes(k) * len(new.labels) / max(old.total, 1)
+    found = np.bincount(new.labels, minlength=k)
+    return bool(((found < _THINNED * expected) & (expected - found > 3 * np.sqrt(expected))).any())
 
 
 def _lost_slices(columns: list[Column], old: Rows, new: Rows) -> Iterator[str]:

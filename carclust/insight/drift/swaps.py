@@ -18,20 +18,24 @@ _USUAL_GAIN = 2.0  # and their median gain
 _LEAST_EVIDENCE = 300.0  # and their total, each row counting for no more than a clear one
 _ORDINARY = 4.0  # deviations from its column's mean, for a value that belongs there
 _FEWEST_ROWS = 3
+_FEWEST_OF_MANY = 8  # where most rows are sound: the variants of one odd product share its oddity
 
 
 def swapped_columns(
-    columns: list[Column], model: Magnitudes, values: pd.DataFrame, least_share: float
+    columns: list[Column], model: Magnitudes, values: pd.DataFrame, strange: Bools, share: float
 ) -> list[Drift]:
-    """Gross findings for both columns of each pair that is swapped in `least_share` of the rows."""
+    """Gross findings for both columns of each pair that is swapped in `share` of the rows.
+
+    `strange` is [the model's columns, rows]: the cells that are unlike any fitted one.
+    """
     by_name = {column.name: column for column in columns}
-    least = max(_FEWEST_ROWS, least_share * len(values))
+    least = max(_FEWEST_ROWS, share * len(values), min(_FEWEST_OF_MANY, len(values) / 2))
     categories = [column for column in columns if column.role == "category" and not column.bins]
-    pairs = [*_numbers(model, values, least), *_categories(categories, values, least)]
+    pairs = [*_numbers(model, values, strange, least), *_categories(categories, values, least)]
     found: dict[str, Drift] = {}
-    for _, share, first, second in sorted(pairs, reverse=True):
+    for _, swapped, first, second in sorted(pairs, reverse=True):
         if first not in found and second not in found:
-            where = "" if share > _MOST_ROWS else f" in {share:.0%} of rows or more"
+            where = "" if swapped > _MOST_ROWS else f" in {swapped:.0%} of rows or more"
             for one, other in ((first, second), (second, first)):
                 change = f"holds the values of {title(by_name[other])}{where}. Are they swapped?"
                 found[one] = column_drift(by_name[one], True, change)
@@ -41,7 +45,9 @@ def swapped_columns(
 _Pair = tuple[float, float, str, str]  # the evidence, the share of rows, and the two names
 
 
-def _numbers(model: Magnitudes, values: pd.DataFrame, least: float) -> Iterator[_Pair]:
+def _numbers(
+    model: Magnitudes, values: pd.DataFrame, strange: Bools, least: float
+) -> Iterator[_Pair]:
     names = [column.name for column in model.columns]
     numbers = values[names].to_numpy(np.float64).T
     scores = _scores(model, model.logs(numbers), slice(None))
@@ -49,7 +55,7 @@ def _numbers(model: Magnitudes, values: pd.DataFrame, least: float) -> Iterator[
     oddest = np.sort(np.argsort(-(known * known).sum(axis=1))[:MOST_RELATED])
     precision = np.eye(len(oddest)) if model.correlations is None else model.precision
     numbers, scores, pulls = numbers[oddest], scores[oddest], precision @ known[oddest]
-    shifts = model.field("shift")
+    shifts, distances = model.field("shift"), (pulls * known[oddest]).sum(axis=0)
     for i, first in enumerate(oddest[:-1]):
         rest, later = slice(i + 1, None), oddest[i + 1 :]
         here = _scores(model, logarithms(numbers[rest], shifts[first]), first)  # [later, rows]
@@ -61,22 +67,24 @@ def _numbers(model: Magnitudes, values: pd.DataFrame, least: float) -> Iterator[
             + b * (2 * pulls[rest] + b * np.diag(precision)[rest, None])
         )
         belongs = np.maximum(abs(here), abs(there)) < _ORDINARY
-        # One wrong cell gains from any swap that brings it nearer, but then it does not belong.
+        belongs &= distances - gains < np.maximum(2 * len(oddest) + _ORDINARY**2, gains / 4)
+        # A wrong cell or a new kind of product may gain from a swap, but is still odd after it.
         gains = np.where(belongs | np.isnan(gains), gains, np.minimum(gains, 0))
         for j in np.flatnonzero((gains > 0).sum(axis=1) >= least):
-            differ = gains[j][~np.isnan(gains[j]) & (a[j] != 0)]
-            if share := _swapped_share(differ, least):
-                yield float(np.maximum(differ, 0).sum()), share, names[first], names[later[j]]
+            differ = ~np.isnan(gains[j]) & (a[j] != 0)
+            gain, unlike = gains[j, differ], (strange[first] | strange[later[j]])[differ]
+            if share := _swapped_share(gain, unlike, least):
+                yield float(np.maximum(gain, 0).sum()), share, names[first], names[later[j]]
 
 
-def _swapped_share(gains: Floats, least: float) -> float:
+def _swapped_share(gains: Floats, strange: Bools, least: float) -> float:
     """The share of these rows that are swapped, or 0 if there is no telling."""
     whole = (
         (gains > 0).mean() >= _MOST_ROWS
         and np.median(gains) >= _USUAL_GAIN
         and np.clip(gains, -_CLEAR_GAIN, _CLEAR_GAIN).sum() >= _LEAST_EVIDENCE
     )
-    clear = gains > _CLEAR_GAIN
+    clear = (gains > _CLEAR_GAIN) & strange  # real tables have rows that would gain, too
     return 1.0 if whole else float(clear.mean()) if clear.sum() >= least else 0.0
 
 

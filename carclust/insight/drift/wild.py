@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 
 from carclust.arrays import Bools
@@ -12,6 +13,7 @@ from carclust.insight.wording import percent, show
 
 GROSS_SHARE = 0.045  # of rows with one fault: 5%, less the few that cannot be told
 _FEWEST = 3  # fewer are odd rows, and not a changed column
+_MOST_POOLED = 5  # columns: over thousands of them, rare extremes would add up
 
 
 class WildCounts:
@@ -19,12 +21,13 @@ class WildCounts:
 
     def __init__(self, plan: Plan) -> None:
         self._columns = {column.name: column for column in plan.columns}
-        self._rows = 0
+        self._rows = self._spoilt_rows = 0
         self._counts: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
 
     def add(self, values: pd.DataFrame, wild: dict[str, Bools]) -> None:
         self._rows += len(values)
+        self._spoilt_rows += int(np.any(list(wild.values()), axis=0).sum())
         for name, cells in wild.items():
             self._counts[name] += int(cells.sum())
             example = values[name].iloc[int(cells.argmax())]
@@ -39,14 +42,21 @@ class WildCounts:
         ]
 
     def findings(self) -> list[Drift]:
-        """The columns with so many that the table cannot be trusted."""
+        """The columns with so many, alone or with a few others, that the table is not trusted."""
+        least, worst = (
+            max(_FEWEST, GROSS_SHARE * self._rows),
+            self._counts.most_common(_MOST_POOLED),
+        )
+        failing = [(name, count) for name, count in self._counts.most_common() if count >= least]
+        if not failing and min(self._spoilt_rows, sum(count for _, count in worst)) >= least:
+            failing = worst if self._spoilt_rows >= 2 * _FEWEST else []
         return [
             column_drift(
                 self._columns[name],
                 True,
-                f"is out by a large factor in {count:,} rows ({percent(count / self._rows)}), "
-                f"such as {self._examples[name]}. Has their unit changed?",
+                f"is out by a large factor in {pluralise(count, 'row')} "
+                f"({percent(count / self._rows)}), such as {self._examples[name]}. "
+                "Has the unit changed?",
             )
-            for name, count in self._counts.most_common()
-            if count >= max(_FEWEST, GROSS_SHARE * self._rows)
+            for name, count in failing
         ]

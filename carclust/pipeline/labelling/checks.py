@@ -70,12 +70,18 @@ class QualityMonitor:
             counts.warnings.append(
                 f"{counts.unplaced:,} of {counts.rows:,} rows have next to no data, and no cluster."
             )
-        if counts.far >= max(_FEWEST_FAR, _MANY_FAR * (counts.rows - counts.unplaced)):
-            counts.warnings.append(
-                f"{counts.far:,} of {counts.rows:,} rows are far from every segment. They may be "
-                "a new kind of product, which `update` can give a segment of its own."
-            )
+        counts.warnings += filter(None, [far_warning(counts)])
         return counts
+
+
+def far_warning(counts: TableCounts) -> str:
+    """What to say if many rows are far from every segment, or ""."""
+    if counts.far < max(_FEWEST_FAR, _MANY_FAR * (counts.rows - counts.unplaced)):
+        return ""
+    return (
+        f"{counts.far:,} of {counts.rows:,} rows are far from every segment. They may be a new "
+        "kind of product, which `update` can give a segment of its own."
+    )
 
 
 def enforce(counts: TableCounts, limits: Limits, observer: Observer) -> None:
@@ -83,8 +89,9 @@ def enforce(counts: TableCounts, limits: Limits, observer: Observer) -> None:
     failing = [d for d in counts.drift if limits.fail_on_drift or d.gross]
     if failing and not limits.allow_drift:
         fix = "drop --fail-on-drift" if not failing[0].gross else "pass --allow-drift"
+        verdict = "has drifted from the fitted table" if failing[0].column else "was refused"
         raise QualityError(
-            f"{counts.table} has drifted from the fitted table. {' '.join(_messages(failing))} "
+            f"{counts.table} {verdict}. {' '.join(_messages(failing))} "
             f"Nothing was replaced. Fix the file, or {fix} if the change is real."
         )
     for message in (*counts.warnings, *_messages(counts.drift)):
