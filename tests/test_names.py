@@ -100,6 +100,16 @@ def test_titles_in_another_language_get_no_english_plural():
     assert names(pd.DataFrame({"titel": titles}), HALVES, titel={"role": "text"})[0] == "Stuhl"
 
 
+def test_a_table_with_chinese_headers_gets_chinese_names():
+    random = np.random.default_rng(0)
+    prices = np.where(HALVES, random.uniform(30, 40, 100), random.uniform(8, 12, 100))
+    frame = pd.DataFrame({"价格": prices, "级别": np.repeat(["小型车", "中型SUV"], 50)})
+    assert names(frame, HALVES, 价格={"unit": "万"}) == [
+        "经济型小型车，8–12万",
+        "高端中型SUV，30–40万",
+    ]
+
+
 def test_a_level_of_under_two_thirds_is_never_the_name():
     fuel = ["Diesel"] * 30 + ["Electric"] * 10 + [None] * 10 + ["Petrol"] * 50
     assert "Diesel" not in names(pd.DataFrame({"fuel": fuel, "size": HALVES + 2.0}), HALVES)[0]

@@ -52,17 +52,21 @@ _YEAR = re.compile(
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _CURRENCY_SIGNS = frozenset("$€£¥₹₩₽")
 _SYMBOLS = {"kw": "kW", "kwh": "kWh", "watt": "W", "watts": "W", "cc": "cc", "kg": "kg"}
+_CACHED_HEADERS = 20_000
 _SIGN_OF = {"usd": "$", "eur": "€", "gbp": "£", "inr": "₹"}
 
 
 def is_price(column: Column) -> bool:
     """Whether the column is a price, which is the first thing that a reader of segments asks."""
-    if column.role != "number" or column.date:
-        return False
-    header, unit = _WORD_BREAK.sub(" ", column.name), known_unit(column.unit.lower())
+    return column.role == "number" and not column.date and _says_price(column.name, column.unit)
+
+
+@lru_cache(maxsize=_CACHED_HEADERS)
+def _says_price(name: str, spelling: str) -> bool:
+    header, unit = _WORD_BREAK.sub(" ", name), known_unit(spelling.lower())
     money = unit.kind == "money" if unit else False
     named = bool(_PRICE.search(header)) and (money or not unit)
-    return (money or named) and not _NOT_A_PRICE.search(f"{header} {column.unit}")
+    return (money or named) and not _NOT_A_PRICE.search(f"{header} {spelling}")
 
 
 def price_column(plan: Plan) -> Column | None:
@@ -106,7 +110,7 @@ def unit_in(column: Column) -> str:
     return column.unit or (_header_and_unit(column.name, "")[1] if column.role == "number" else "")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_CACHED_HEADERS)
 def _header_and_unit(name: str, unit: str) -> tuple[str, str]:
     """`Weight (kg)` as `Weight` and `kg`. A bare last word is a unit only if the cells have it."""
     header = shorten(_WORD_BREAK.sub(" ", name), 60)

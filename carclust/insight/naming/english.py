@@ -23,6 +23,9 @@ SALES_TALK = _words(  # words of titles that never say what a thing is
     "deluxe super quality great use used made make one two three four five six gms oem without "
     "like get"
 )
+VAGUE_NOUNS = _words(  # which need the word before them: a shelving unit
+    "unit combination section system machine frame item product accessory device solution body"
+)
 ABBREVIATIONS = _words("tv pc suv mpv muv cpu gpu ssd hdd dvd atv dslr")
 _UNCOUNTED = _words(
     "furniture equipment food fruit rice tea coffee milk water juice oil sugar salt flour bread "

@@ -9,6 +9,7 @@ import numpy as np
 from carclust.arrays import Bools, Ints
 from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Plan
+from carclust.insight.naming import chinese
 from carclust.insight.naming.claims import MOST, Claim, Members
 from carclust.insight.naming.english import capitalised
 from carclust.insight.naming.sources import Sources, table_noun
@@ -55,6 +56,7 @@ class Namer:
         ]
         self._sources = Sources(plan, parsed, self.rows)
         self._noun = table_noun(plan)
+        self._in_chinese = chinese.is_chinese([c.name for c in plan.columns if not c.source][:200])
         own, sampled = labels[self.rows], len(self.rows) < len(placed)
         self.descriptions = [
             self._describe(Members(own == segment, sampled), columns)
@@ -149,13 +151,20 @@ class Namer:
         if len(before) > 1 and any(" " in claim.modifier for claim in before):
             before = before[:1]
         after = [claim.phrase for claim in found.traits if claim not in before]
+        if len(after) == 2 and all(phrase.startswith("with ") for phrase in after):
+            after = [f"{after[0]} and {after[1].removeprefix('with ')}"]
         words = [found.tier, *(claim.modifier for claim in reversed(before))]
         joins = bool(after and after[0].startswith("with ") and can_lead)
         if not noun and (any(words) or joins or not after):
             noun = self._noun or "rows"
             words = words if any(words) or found.named else ["mixed"]
-        head = " ".join(filter(None, [*words, noun, after.pop(0) if joins else ""]))
-        name = ", ".join(filter(None, [head, *after, found.band.phrase if found.band else ""]))
+        head = [*words, noun, after.pop(0) if joins else ""]
+        after += [found.band.phrase] if found.band else []
+        if self._in_chinese:
+            head = [chinese.WORDS.get(word) or chinese.translated(word) for word in head]
+            name = "，".join(filter(None, ["".join(head), *map(chinese.translated, after)]))
+        else:
+            name = ", ".join(filter(None, [" ".join(filter(None, head)), *after]))
         return capitalised(shorten(name, 2 * _LENGTH))
 
 

@@ -26,6 +26,7 @@ _PRICE_TAILS = (0.08, 0.12, 0.16, 0.2)  # a band shows the usual prices, and not
 _FINER = 0.03  # what an edge must gain for each step away from the roundest number
 _WIDER = 0.2  # and what a band must gain for growing e times as wide
 _PLAIN_KINDS = ("power", "mass", "charge", "energy", "torque", "speed", "economy", "consumption")
+_LIST_OF_FEATURES = re.compile(r"tag|feature|extra|option|equipment|amenit|ingredient")
 _COUNTED = re.compile(r"(?:number|nb|no|num|count)\.? (?:of )?(.+)|(.+) (?:number|count)")
 
 
@@ -135,7 +136,7 @@ class Numbers:
                 edges[value] = 0
                 continue
             step = _round_step(min(abs(value) / 2, max(spread, abs(value) / 100)))
-            for finer in range(3):
+            for finer in range(3 if exact else 2):
                 step = max(step, 1) if self._is_whole else step
                 edge = float(f"{side * math.ceil(side * value / step - 1e-9) * step:.10g}")
                 edges[edge] = min(edges.get(edge, 1), finer * _FINER)
@@ -146,7 +147,7 @@ class Numbers:
         column, low, high = self.column, claim.low, claim.high
         name = display_name(column)
         if column.tag:
-            name = name if any(map(str.isdigit, column.tag)) else shorten(column.tag, 40)
+            return _tagged(claim, has_it=high != 0)
         if low is None and high == self._sorted[0]:
             low = high
         elif high is None and low == self._sorted[-1]:
@@ -154,9 +155,7 @@ class Numbers:
         if low == high == 0 and self._sorted[0] == 0 and not column.date:
             return replace(claim, phrase=f"no {name}", clarity=0.4)
         if self._is_flag:
-            is_coded = ":" in name
-            phrase = name.replace(":", "") if is_coded else f"with {name}"
-            return replace(claim, phrase=phrase, clarity=0.8 if is_coded else 1)
+            return replace(claim, phrase=f"with {name}")
         if self._in_years:
             return self._dated(claim, name, low, high)
         amount = show_range(column, low, high)
@@ -195,6 +194,18 @@ class Numbers:
         unit = known_unit(words[-1].lower()) if len(words[-1]) > 1 else None
         is_measure = unit is not None and unit.kind != "time"
         return name if is_measure or (is_plural(words[-1]) and self._is_whole) else ""
+
+
+def _tagged(claim: Claim, has_it: bool) -> Claim:
+    """`with Tow bar`. A code, or one word that could describe anything, keeps its column."""
+    tag = shorten(claim.column.tag or "", 40)
+    source = display_name(claim.column).partition(": ")[0]
+    is_clear = " " in tag or not tag.isascii() or _LIST_OF_FEATURES.search(source)
+    if is_clear and not tag[:1].isdigit():
+        phrase, clarity = f"{'with' if has_it else 'no'} {tag}", 1.0
+    else:
+        phrase, clarity = f"{source}: {'' if has_it else 'not '}{tag}", 0.6
+    return replace(claim, phrase=phrase, clarity=clarity if has_it else 0.4 * clarity)
 
 
 def _round_step(limit: float) -> float:

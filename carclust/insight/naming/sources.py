@@ -17,10 +17,12 @@ from carclust.insight.naming.claims import Claim, Members
 from carclust.insight.naming.english import is_adjective, is_english, plural
 from carclust.insight.naming.levels import Levels, says_kind
 from carclust.insight.naming.ranges import Numbers
-from carclust.insight.naming.words import Samples, Words
+from carclust.insight.naming.words import Samples, Words, is_title
 from carclust.insight.stats import REGIONS, region_sums
 from carclust.insight.wording import display_name, is_brand, is_dated, price_column, unit_in
 
+_CHINESE_MODELS = ("车型", "机型")
+_MACHINE_MEASURES = ("power", "data", "frequency", "charge", "torque", "speed")
 _FEW_SPECS = 6
 _MOST_TEXTS = 3
 _DESCRIPTION = re.compile(r"desc|summary|about|beschreibung|描述|标题", re.IGNORECASE)
@@ -40,6 +42,10 @@ def table_noun(plan: Plan) -> str:
         word = (match[1] or match[2]).lower() if match else ""
         if word and not _NO_THING.fullmatch(word) and not is_adjective(word):
             found.append(plural(word))
+        elif column.name in _CHINESE_MODELS:
+            found.append(column.name)
+    if naming and any(_measure(c) in _MACHINE_MEASURES for c in plan.columns[:200]):
+        found.append("models")
     found.sort(key=lambda noun: noun in ("models", "items", "products"))
     is_titled = any(c.role == "text" and naming_strength(c.name) == 2 for c in plan.features)
     return found[0] if found else "products" if is_titled or price_column(plan) else ""
@@ -66,15 +72,14 @@ class Sources:
             Words(self._columns[name], cells, self._english, has_specs)
             for name, cells in texts.items()
         ]
-        self._texts.sort(key=lambda words: (not words.is_title, not words.has_nouns))
+        self._texts.sort(key=lambda words: not words.has_nouns)
         # A catalogue's rows are things of many kinds, known by their text more than their specs.
-        self.is_catalogue = any(
-            words.column.role == "text" and (words.has_nouns or not has_specs)
-            for words in self._texts
-        )
+        has_text = any(c.role == "text" for c in plan.features)
+        has_nouns = any(words.has_nouns for words in self._texts)
+        self.is_catalogue = has_text and (has_nouns or not has_specs)
 
     def _text_cells(self) -> dict[str, pd.Series]:
-        """The titles and descriptions, or the texts if no header says which those are."""
+        """The titles, or failing those the descriptions, or any texts if no header says which."""
         plan, names = self._plan, self._parsed.names
         texts = [c for c in plan.features if c.role == "text" and not is_brand(c)]
         telling = [c for c in texts if c.name == plan.name_column or _says_what(c)]
@@ -82,7 +87,7 @@ class Sources:
         column = self._columns.get(plan.name_column or "")
         if names is not None and column and not column.parsed and _says_what(column):
             cells[column.name] = names.take(self._rows)
-        return cells
+        return {name: own for name, own in cells.items() if is_title(own)} or cells
 
     def claims(self, members: Members, names: list[str]) -> list[Claim]:
         """What these columns, and those that say a product's kind, have to say."""
@@ -101,9 +106,9 @@ class Sources:
 
     def title_words(self, members: Members) -> Claim | None:
         """Words that cover most members where no nouns do."""
-        texts = [words for words in self._texts if words.is_title] or self._texts
-        most = 1 if texts and texts[0].has_nouns else 3
-        return next(filter(None, (words.claim(members, most) for words in texts[:1])), None)
+        if not self._texts:
+            return None
+        return self._texts[0].claim(members, 1 if self._texts[0].has_nouns else 3)
 
     def commonest_words(self, members: Members) -> Samples | None:
         return self._texts[0].commonest(members) if self._texts else None

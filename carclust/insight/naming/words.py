@@ -39,6 +39,12 @@ class Samples(NamedTuple):
     holds: Bools  # the rows that have one of them
 
 
+def is_title(cells: pd.Series) -> bool:
+    """Whether the texts are short, as against prose."""
+    lengths = cells.fillna("").str.strip().str.len()
+    return bool(lengths.any() and lengths[lengths > 0].median() <= _LONGEST_TITLE)
+
+
 class Words:
     """The words, and pairs of words, of one text column. Singular and plural are one term."""
 
@@ -47,9 +53,8 @@ class Words:
         self.column, self._english, self._has_specs = column, in_english, has_specs
         texts = pc.utf8_slice_codeunits(pa.array(cells.fillna(""), pa.large_string()), 0, _READ)
         self._texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, _FREE_OF, " "))
-        lengths = pc.utf8_length(self._texts).to_numpy(zero_copy_only=False)
-        self._filled = lengths > 0
-        self.is_title = self._filled.any() and np.median(lengths[self._filled]) <= _LONGEST_TITLE
+        self._filled = pc.utf8_length(self._texts).to_numpy(zero_copy_only=False) > 0
+        self.is_title = is_title(cells)
         self._index()
 
     def noun(self, members: Members) -> Claim | None:
@@ -98,13 +103,16 @@ class Words:
         heads = self._heads(vocabulary)
         firsts = np.full(len(heads), -1)
         firsts[tokens.rows[words >= 0][::-1]] = words[words >= 0][::-1]
+        shared = np.bincount(heads + 1)[heads + 1] >= 3
         if self._has_specs:  # a model's name ends many titles too, but all of one make
             ends = np.unique((heads + 1) * (size + 1) + firsts + 1) // (size + 1)
-            heads[np.bincount(ends)[heads + 1] < 3] = -1
-        shared = (heads >= 0) & (np.bincount(heads + 1)[heads + 1] >= 3)
-        self.has_nouns = bool(shared.sum() > 0.45 * self._filled.sum())
+            shared = np.bincount(ends)[heads + 1] >= 3
+        self.has_nouns = bool((shared & (heads >= 0)).sum() > 0.45 * self._filled.sum())
+        if self.column.role != "text":
+            heads[~shared] = -1
         ends = heads[self._rows] == (keys % max(size, 1))[self._terms]
         self._ending = divide(np.bincount(self._terms, ends, len(keys)), self._counts)
+        self._is_vague = np.array([w[0] in english.VAGUE_NOUNS for w in self._words], bool)
 
     def _heads(self, vocabulary: list[str]) -> Ints:
         """Each title's last plain word before any qualifier, which is mostly its noun, or -1."""
@@ -134,7 +142,8 @@ class Words:
         """Terms, one by one, that cover the most members not yet covered and the fewest others."""
         own = self._among(members.inside)
         shares, others = own / max(members.count, 1), (self._counts - own) / max(members.rest, 1)
-        allowed = allowed & (shares > 1.3 * others) & (own >= min(2, members.count))
+        allowed = allowed & ~self._is_vague & (shares > 1.3 * others)
+        allowed &= own >= min(2, members.count)
         appeal = (
             divide(shares - others, shares) * (1 + 0.6 * self._ending) * (1 + self._is_pair / 4)
         )
@@ -163,7 +172,7 @@ class Words:
             phrase=phrase,
             modifier=phrase if self.is_title and not is_noun else "",
             is_noun=is_noun,
-            clarity=0.8 ** (len(terms) - 1) * (1 if self.is_title else 0.5),
+            clarity=(0.8 if is_noun else 0.6) ** (len(terms) - 1) * (1 if self.is_title else 0.5),
             values=tuple(" ".join(self._words[term]) for term in terms),
         )
 
@@ -182,6 +191,8 @@ class Words:
         if not is_noun:
             return form.title() if form.isupper() and len(form) > 5 and " " not in form else form
         form = " ".join(map(_common_noun, (form + _complement(matches)).split()))
+        if title := _short_word_before(matches):
+            return f"{title} {form.title()}"
         return english.plural(form) if self._english else form
 
 
@@ -224,13 +235,20 @@ def _complement(matches: list[re.Match[str]]) -> str:
     return next((f" of {word}" for word, n in counts.items() if n >= 0.9 * len(matches)), "")
 
 
+def _short_word_before(matches: list[re.Match[str]]) -> str:
+    """`Dr` or `St`, if it stands before every match. It is too short to be a term itself."""
+    found = {tuple(re.findall(r"\b([A-Z][a-z])\.? $", m.string[: m.start()])) for m in matches}
+    word = "".join(found.pop()) if len(found) == 1 else ""
+    return "" if word.lower() in STOP_WORDS else word
+
+
 def _common_noun(word: str) -> str:
     """In lower case, but for `TV`, `T-shirt` and `iPhone`."""
     if word.lower() in english.ABBREVIATIONS:
         return word.upper()
     if word[1:2] == "-":
         return word.capitalize()
-    return word.lower() if word.istitle() or word.isupper() else word
+    return word.lower() if word.istitle() or word.isupper() or word[1:].islower() else word
 
 
 def _grown(pair: str, texts: list[str]) -> str:

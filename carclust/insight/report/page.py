@@ -1,5 +1,6 @@
 """Filling the report's template."""
 
+from collections import Counter
 from pathlib import Path
 
 import jinja2
@@ -80,6 +81,7 @@ def _contents(subject: ReportData) -> dict[str, object]:
         "sampling_note": sampling_note(evaluation),
         "heat_columns": subject.columns(heat[:_HEAT_COLUMNS]),
         "leading": [] if shape else subject.columns(leading),
+        "naming_texts": subject.columns(_naming_texts(subject, leading)),
         "most_columns": _MOST_COLUMNS,
         "most_segments": charts.MOST_SEGMENTS,
         "products": products,
@@ -98,6 +100,14 @@ def _contents(subject: ReportData) -> dict[str, object]:
         },
         "plotly": Markup(get_plotlyjs()),
     }
+
+
+def _naming_texts(subject: ReportData, leading: list[str]) -> list[str]:
+    """The text that sets most segments apart. Its many words keep its explained share low."""
+    segments = subject.evaluation.segments
+    texts = [c.name for c in subject.plan.features if c.role == "text" and c.name not in leading]
+    uses = Counter(trait.column for s in segments for trait in s.traits if trait.in_name)
+    return [name for name in texts if uses[name] >= len(segments) / 2][:1]
 
 
 def _breakdown(subject: ReportData, by: Breakdown) -> dict[str, object]:
