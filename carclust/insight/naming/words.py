@@ -203,7 +203,7 @@ def _stems(terms: pa.Array, in_english: bool) -> tuple[Ints, list[str]]:
         "" if not _is_plain(word) else english.singular(word) if in_english else word
         for word in encoded.dictionary.to_pylist()
     ]
-    vocabulary = sorted(set(stems) - {""})
+    vocabulary = sorted(set(stems) - {""} - english.SALES_TALK)
     place = {word: code for code, word in enumerate(vocabulary)}
     codes = np.array([place.get(stem, -1) for stem in stems], np.int64)
     return codes[encoded.indices.to_numpy()], vocabulary
