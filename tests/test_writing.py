@@ -5,6 +5,7 @@ import datetime
 import decimal
 import gzip
 import io
+from contextlib import suppress
 from functools import partial
 
 import openpyxl
@@ -16,6 +17,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from carclust.errors import InputError, UsageError
+from carclust.observer import Observer
+from carclust.settings import Reading
+from carclust.tables.read.source import open_table
+from carclust.tables.table import Lines
 from carclust.tables.write import xlsx as xlsx_module
 from carclust.tables.write.csv import csv_lines
 from carclust.tables.write.output import open_output
@@ -130,6 +135,35 @@ def test_a_csv_parser_gets_the_cells_back(rows, skipped):
     columns = [pa.array([row[i] for row in rows], pa.string())[skipped:] for i in range(3)]
     written = io.StringIO(csv_lines(columns, ",").to_pybytes().decode(), newline="")
     assert list(csv.reader(written)) == [[cell or "" for cell in row] for row in rows[skipped:]]
+
+
+@given(
+    st.lists(st.lists(st.text(' =-1é;"', max_size=2), min_size=2, max_size=3), min_size=1),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["\n", "\r", "\r\n", ",\n", "\n\n"]),
+    st.sampled_from([[0, 1, 2], [1, 0, 2], [0, 1]]),
+)
+def test_copying_the_input_lines_changes_nothing(tmp_path, rows, delimiter, line_end, kept):
+    text = "".join(delimiter.join(row) + line_end for row in [["a", "b", "c"], *rows])
+    (path := tmp_path / "t.csv").write_bytes(text.encode())
+    reading = Reading(delimiter=delimiter, encoding="utf-8")
+    with suppress(InputError), open_table(path, reading, Observer(), ["a", "b", "c"]) as table:
+        for batch in table.batches():
+            columns = [*batch.cells.select(kept).columns, pa.repeat("x,y", len(batch.cells))]
+            assert csv_lines(columns, ",", batch.lines) == csv_lines(columns, ",")
+
+
+def test_plain_lines_are_copied():
+    cells = pa.record_batch({"a": ["x"], "b": ["y"]})
+    marked = Lines(b"X,Y\n", cells)
+    assert csv_lines([*cells.columns, pa.array([1])], ",", marked).to_pybytes() == b"X,Y,1\n"
+
+
+@pytest.mark.parametrize("last", [None, 0.00005, -0.0, 1.5, float("nan")])
+def test_many_shares_are_spelt_as_a_few_are(last):
+    column = pa.array([*(n / 10_000 for n in range(10_001)), last])
+    halves = (csv_lines([half, half], ",").to_pybytes() for half in (column[:5000], column[5000:]))
+    assert csv_lines([column, column], ",").to_pybytes() == b"".join(halves)
 
 
 def test_xlsx_holds_strings_as_strings(tmp_path):

@@ -2,12 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from carclust.arrays import Ints
+
+
+class Lines(NamedTuple):
+    """Delimited text with no quotes and no short rows, which an output may be able to copy."""
+
+    text: bytes
+    cells: pa.RecordBatch  # as parsed from it
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,7 @@ class Batch:
 
     cells: pa.RecordBatch
     short_rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # rows that were padded
+    lines: Lines | None = None
 
 
 class Table(Protocol):

@@ -75,7 +75,7 @@ class RowSource:
 
     def encoded(self, threads: int | None) -> Iterator[Encoded]:
         """Every batch, read ahead of the caller. A table with no rows gives one empty batch."""
-        return prefetch(map(self._encode, self._batches()), threads)
+        return prefetch(map(self._encode, prefetch(self._batches(), threads)), threads)
 
     def blocks(self) -> Iterator[Floats]:
         """The features of every placed row, for methods that pass over them all."""

@@ -171,10 +171,8 @@ def _label_part(model: Model, shard: _Shard, job: PredictOptions, log: RunLog) -
     with ExitStack() as stack:
         table = stack.enter_context(open_parts(name, [shard.part], job.reading, log, expected))
         in_folders = table.from_folders if is_parquet(shard.outputs[0]) else []
-        labels, *others = (
-            _Without(in_folders, stack.enter_context(open_output(path, job.writing.bom)))
-            for path in shard.outputs
-        )
+        outputs = [stack.enter_context(open_output(o, job.writing.bom)) for o in shard.outputs]
+        labels, *others = [_Without(in_folders, o) for o in outputs] if in_folders else outputs
         cleaned = others[0] if others else None
         return label_table(model, table, labels, job, log, shard.checked, cleaned=cleaned).counts
 

@@ -27,7 +27,7 @@ from carclust.store.folder import ModelFolder
 from carclust.streams import STANDARD_STREAM, standard_output
 from carclust.tables.read.source import Source, open_table
 from carclust.tables.table import Table
-from carclust.tables.write.output import Output, open_output
+from carclust.tables.write.output import Output, open_output, write_rows
 from carclust.tables.write.overwriting import refuse_overwriting
 
 
@@ -78,7 +78,7 @@ def label_table(
             labels.append(result.labels.astype(np.int16))
             if output:
                 rows = layout.of(result, far)
-                later(partial(output.write, rows))
+                later(partial(write_rows, output, rows, result.rows.batch.lines))
                 if cleaned:
                     later(partial(cleaned.write, layout.cleaned(result, rows)))
             if each:

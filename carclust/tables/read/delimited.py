@@ -19,7 +19,7 @@ from carclust.tables.read.blocks import refuse_swallowed_rows, row_blocks
 from carclust.tables.read.decoding import PIECE_BYTES, Text
 from carclust.tables.read.dialect import find_dialect
 from carclust.tables.read.header_row import Row, TableRegion, filled, find_region
-from carclust.tables.table import Batch
+from carclust.tables.table import Batch, Lines
 
 _HEAD_ROWS = 1000
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)")
@@ -71,6 +71,8 @@ class DelimitedTable:
             batch = self._without_clutter(batch, is_last=following is None)
             if b'"' in block[1]:
                 refuse_swallowed_rows(self.name, batch.cells, self._delimiter, rows)
+            elif not len(batch.short_rows):
+                batch = Batch(batch.cells, lines=Lines(block[1], batch.cells))
             limits.check_cell_sizes(self.name, batch.cells, rows)
             rows += batch.cells.num_rows
             if batch.cells.num_rows:
@@ -139,7 +141,9 @@ class DelimitedTable:
                     newlines_in_values=True,
                     ignore_empty_lines=not is_last,
                 ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()), check_utf8=not block.isascii()
+                ),
             )
         except pa.ArrowInvalid:
             return None

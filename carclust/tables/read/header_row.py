@@ -48,7 +48,7 @@ class TableRegion:
 
 def filled(row: Sequence[str]) -> int:
     """How many cells of a row are not blank."""
-    return sum(1 for cell in row if cell.strip())
+    return sum(map(bool, map(str.strip, row)))
 
 
 def find_region(

@@ -12,6 +12,7 @@ import pyarrow as pa
 from carclust.files import replacing
 from carclust.streams import STANDARD_STREAM, standard_output
 from carclust.tables.formats import PARQUET_EXTENSIONS, TABLE_FORMATS, refuse_other_format
+from carclust.tables.table import Lines
 from carclust.tables.write.csv import csv_lines
 
 _DELIMITERS = {".tsv": "\t", ".tab": "\t"}
@@ -36,6 +37,14 @@ def open_output(path: Path | None, bom: bool = False) -> Iterator[Output]:
         yield output
 
 
+def write_rows(output: Output, rows: pa.RecordBatch, read: Lines | None) -> None:
+    """Add rows that may begin with the cells of `read`, whose text a CSV file can reuse."""
+    if isinstance(output, _DelimitedOutput):
+        output.write(rows, read)
+    else:
+        output.write(rows)
+
+
 def _open_draft(draft: Path, path: Path, bom: bool) -> AbstractContextManager[Output]:
     name = path.name.lower()
     if name.endswith(PARQUET_EXTENSIONS):
@@ -53,13 +62,13 @@ class _DelimitedOutput:
         self._delimiter = delimiter
         self._before_header: bytes | None = codecs.BOM_UTF8 if bom else b""
 
-    def write(self, batch: pa.RecordBatch) -> None:
+    def write(self, batch: pa.RecordBatch, read: Lines | None = None) -> None:
         if self._before_header is not None:
             names = pa.array(batch.schema.names, pa.string())
             header = csv_lines([names[i : i + 1] for i in range(len(names))], self._delimiter)
             self._stream.write(self._before_header + header.to_pybytes())
             self._before_header = None
-        unwritten = memoryview(csv_lines(batch.columns, self._delimiter))
+        unwritten = memoryview(csv_lines(batch.columns, self._delimiter, read))
         while unwritten:  # an unbuffered stream may take only a part
             unwritten = unwritten[self._stream.write(unwritten) :]
 

@@ -53,7 +53,7 @@ class SheetTable:
             text = Text(Content(path, self.name), "utf-8", observer)
             table = DelimitedTable(text, as_csv, observer, expected, may_be_empty)
             try:
-                self._batches = list(table.batches())
+                self._batches = [replace(batch, lines=None) for batch in table.batches()]
             except LongRowError as error:
                 raise _stray_cell(self.name, path, table.span, corner) from error
         self.columns, self.schema = table.columns, table.schema
