@@ -80,6 +80,8 @@ def show_segments(console: Console, segments: list[Segment], main_columns: list[
     for segment, name, *cells in zip(segments, names, *(c for _, c in columns), strict=True):
         table.add_row(str(segment.cluster), Text(name, "cyan"), *map(Text, cells))
     console.print(table)
+    if "volume" in sizes:
+        console.print("Typical values are weighted by volume.")
     if any(segment.examples for segment in segments):
         examples = new_table()
         for segment in segments:

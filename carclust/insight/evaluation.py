@@ -123,8 +123,10 @@ def _separateness(silhouette: float, separation: Separation | None) -> str:
         )
     if apart >= 0.9 and silhouette > max(0.5, noise + _MARGIN):
         return "The segments are clearly separate groups."
-    if apart >= 0.5 and silhouette > 0.1:
+    if apart >= 2 / 3 and silhouette > 0.1:
         return "Most of the segments are distinct, with some rows near their borders."
+    if apart >= 0.3 and silhouette > 0.25:
+        return "Some of the segments stand apart, and the others shade into each other."
     if silhouette > 0.1 or apart >= 0.5:
         return "The segments shade into each other, so read them as regions of one market."
     return "The segments overlap heavily, so read them as tendencies."

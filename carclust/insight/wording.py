@@ -25,7 +25,7 @@ _SIDE_PRICE = re.compile(r"\b(old|was|original|previous|min|max|cost)\b|原价",
 _WORD_BREAK = re.compile(r"[_\s]+|(?<=[^\W\d])\.(?=[^\W\d])|(?<=[a-z]{2})(?=[A-Z])")
 _GLUED = re.compile(  # carlength, fueltype
     r"\b(?!band|wave|proto|light|over|geno|pheno|horse|some|any|every|dis|acc)([a-z]{3,})"
-    r"(length|width|height|depth|weight|size|type|number|price|ratio|name|location|system|count|body|brand|power)\b"
+    r"(length|width|height|depth|weight|size|type|number|price|ratio|name|location|system|count|body|brand|power|mpg|rpm)\b"
 )
 _UNIT_IN_HEADER = re.compile(
     r"\s*[(\[（]([^()\[\]（）]*)[)\]）]$|\s*/\s*([^/\s]+)$|\s+(?:in )?(\S+)$"

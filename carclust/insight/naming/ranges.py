@@ -11,6 +11,7 @@ from carclust.features.parse.numbers.units import known_unit
 from carclust.features.plan import Column
 from carclust.insight.naming.claims import MOST, Claim, Members
 from carclust.insight.naming.english import is_plural, plural, singular
+from carclust.insight.stats import medians
 from carclust.insight.wording import (
     display_name,
     is_year,
@@ -66,7 +67,7 @@ class Numbers:
     def tier(self, members: Members) -> str:
         """Where two thirds of the members stand among all the prices, or "" if they are spread."""
         own = self._values[members.inside]
-        median = np.nanmedian(own, keepdims=True)
+        median = medians(own[:, None])
         tiers = (  # the limits of two thirds of the members, and of their median, as quantiles
             ("top-end", (0.85, None), (0.93, None)),
             ("premium", (0.5, None), (MOST, None)),

@@ -52,6 +52,8 @@ class Words:
         """`has_specs` says that the table is a spec sheet, whose titles may be model names."""
         self.column, self._english, self._has_specs = column, in_english, has_specs
         texts = pc.utf8_slice_codeunits(pa.array(cells.fillna(""), pa.large_string()), 0, _READ)
+        is_cut = pc.equal(pc.utf8_length(texts), _READ)
+        texts = pc.if_else(is_cut, pc.replace_substring_regex(texts, r" \S{1,30}$", ""), texts)
         self._texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, _FREE_OF, " "))
         self._filled = pc.utf8_length(self._texts).to_numpy(zero_copy_only=False) > 0
         self.is_title = is_title(cells)
