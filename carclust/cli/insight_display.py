@@ -66,7 +66,9 @@ def show_segments(console: Console, segments: list[Segment], main_columns: list[
         if any(shares):
             sizes[title] = [percent(share or 0) for share in shares]
     number = max(len(str(segment.cluster)) for segment in segments) + _GAP
-    room = console.width - min(_width("segment", names), _NAME_WIDTH) - number
+    room = (
+        console.width - min(_width("segment", names), max(_NAME_WIDTH, console.width // 2)) - number
+    )
     room -= sum(_width(title, cells) for title, cells in sizes.items())
     table = new_table("#", "segment")
     columns = list(sizes.items())
