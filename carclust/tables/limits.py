@@ -12,7 +12,7 @@ MAX_ROW_BYTES = 16_000_000
 
 def batch_bytes(columns: int) -> int:
     """Bytes of text in a batch. Wide tables get more, to spread the cost of visiting a column."""
-    return min(max(240_000 * columns, 2_000_000), 24_000_000)
+    return min(max(200_000 * columns, 2_000_000), 24_000_000)
 
 
 def batch_rows(columns: int, row_bytes: int) -> int:
