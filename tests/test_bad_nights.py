@@ -191,6 +191,15 @@ def test_new_and_electric_cars_are_labelled(market, table):
     assert labels().cluster.notna().all()
 
 
+def test_real_listings_made_new_are_labelled_and_a_real_swap_is_not(here, data):
+    cars = pd.read_csv(data / "products" / "used_cars_cardekho.csv")[:2000]
+    cars.to_csv("t.csv", index=False)
+    invoke("run", "t.csv", "-k", 4, *KMEANS, "-q")
+    night("predict", cars[:20].assign(KM_driven=0, year=2021))
+    err = night("predict", swapped(cars[:20], "selling_price", "KM_driven"), code=4)
+    assert "'selling_price' holds the values of 'KM_driven'" in err
+
+
 def test_a_column_lost_from_a_whole_table_is_still_refused(market):
     assert "'engine' is blank" in night("predict", TONIGHT.assign(engine=np.nan), code=4)
 

@@ -11,7 +11,7 @@ from carclust.methods.geometry import cluster_means, distance_costs
 
 _USUAL = 0.95  # the quantile that stands for a segment's edge
 _BEYOND = 2.0  # a far row lies this many times as far out as the edge
-_WILD = 10.0  # the encoder clips numbers, so a wild one is found before it, in spans of its column
+_HUGE = 10.0  # the encoder clips numbers, so a huge one is found before it, in spans of its column
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,12 @@ class OutlierBounds:
     high: Floats
 
     def is_far(self, plan: Plan, values: pd.DataFrame, x: Floats) -> Bools:
-        """Which rows lie outside every ball, or hold a wild number."""
-        outside = (distance_costs(x, self.means) > self.radii[:, None] ** 2).all(axis=0)
-        numbers = _numbers(plan, values)
-        return np.asarray(outside | ((numbers < self.low) | (numbers > self.high)).any(axis=1))
+        """Which rows lie outside every ball, or hold a huge number."""
+        far = np.asarray((distance_costs(x, self.means) > self.radii[:, None] ** 2).all(axis=0))
+        for name, low, high in zip(_numbers(plan), self.low, self.high, strict=True):
+            cells = values[name].to_numpy(np.float64)
+            far |= (cells < low) | (cells > high)
+        return far
 
 
 def fit_outlier_bounds(
@@ -38,13 +40,12 @@ def fit_outlier_bounds(
     distances = np.sqrt(distance_costs(x, means)[labels, np.arange(len(x))])
     edges = [np.quantile(distances[labels == c], _USUAL) if c in labels else 0 for c in range(k)]
     least = max(np.quantile(distances, _USUAL), np.sqrt(x.var(axis=0).sum()) / 4)
-    low, high = pd.DataFrame(_numbers(plan, values)).quantile([0.005, 0.995]).to_numpy()
+    low, high = values[_numbers(plan)].quantile([0.005, 0.995]).to_numpy(np.float64)
     span = np.where(high > low, high - low, np.inf)
     return OutlierBounds(
-        means, _BEYOND * np.maximum(edges, least), low - _WILD * span, high + _WILD * span
+        means, _BEYOND * np.maximum(edges, least), low - _HUGE * span, high + _HUGE * span
     )
 
 
-def _numbers(plan: Plan, values: pd.DataFrame) -> Floats:
-    names = [] if plan.image_shape else [c.name for c in plan.features if c.role == "number"]
-    return values[names].to_numpy(np.float64)
+def _numbers(plan: Plan) -> list[str]:
+    return [] if plan.image_shape else [c.name for c in plan.features if c.role == "number"]

@@ -10,7 +10,7 @@ from carclust.arrays import Bools, Floats, Ints
 from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Column, Plan
 from carclust.insight.drift.magnitudes import fit_magnitudes
-from carclust.insight.drift.screen import Screen, ScreenLimits
+from carclust.insight.drift.screen import Screen, ScreenLimits, categorical
 from carclust.insight.stats import (
     DECILES,
     affordable_rows,
@@ -27,6 +27,7 @@ TAILS = (0.0, 0.001, 0.005, 0.02)  # shares of the values left outside each pair
 _NEAR_ZERO = 0.35  # of the median: a column whose lowest twentieth lies below this reaches 0
 _SELDOM = 0.02
 _FEWEST_VALUES = 10  # fewer say nothing of a column's range
+_ALL = slice(None)
 
 Numbers = list[float | None]
 
@@ -87,7 +88,7 @@ def describe_reference(plan: Plan, parsed: Parsed, labels: Ints) -> Reference:
     """Summarise the training rows, as a whole and by segment."""
     columns = checked_columns(plan)
     rows = stratified_sample(labels, affordable_rows(len(columns)))
-    labels, cells = labels[rows], as_matrix(columns, parsed.values.take(rows))
+    labels, cells = labels[rows], as_matrix(columns, parsed.values, rows)
     segments = members(labels, int(labels.max(initial=0)) + 1)
     groups = np.vstack([np.ones(len(rows), bool), segments])
     blank = _rounded(group_means(np.isnan(cells).astype(np.float32), groups)[0])
@@ -106,17 +107,17 @@ def describe_reference(plan: Plan, parsed: Parsed, labels: Ints) -> Reference:
     return reference.completed(plan, lambda: parsed)
 
 
-def as_matrix(columns: list[Column], values: pd.DataFrame) -> Floats:
+def as_matrix(columns: list[Column], values: pd.DataFrame, rows: Ints | slice = _ALL) -> Floats:
     """Numbers as they are, levels as their codes and any text as 0. A missing cell is NaN."""
-    cells = np.empty((len(values), len(columns)), order="F")
-    numeric = [i for i, column in enumerate(columns) if column.role == "number"]
-    cells[:, numeric] = values[[columns[i].name for i in numeric]].to_numpy(float)
+    cells = np.empty((len(np.arange(len(values))[rows]), len(columns)), order="F")
     for i, column in enumerate(columns):
-        if column.role == "category":
-            codes = pd.Categorical(values[column.name]).codes
+        if column.role == "number":
+            cells[:, i] = values[column.name].to_numpy(float)[rows]
+        elif column.role == "category":
+            codes = categorical(values, column.name).codes[rows]
             cells[:, i] = np.where(codes < 0, np.nan, codes)
-        elif column.role == "text":
-            cells[:, i] = np.where(values[column.name].fillna("") == "", np.nan, 0)
+        else:
+            cells[:, i] = np.where(values[column.name].iloc[rows].fillna("") == "", np.nan, 0)
     return cells
 
 

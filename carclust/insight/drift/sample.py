@@ -1,5 +1,7 @@
 """An even sample of a table's parsed rows, as one matrix."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -41,11 +43,11 @@ class RowSample:
 
     def frame(self, values: Floats) -> pd.DataFrame:
         """Some of `cells` with their columns' names, and levels in the place of codes."""
-        frame = pd.DataFrame(values, columns=[column.name for column in self.columns])
+        cells: dict[str, Any] = {c.name: values[:, i] for i, c in enumerate(self.columns)}
         for name, codes in self._codes.items():
-            levels = np.nan_to_num(frame[name].to_numpy(), nan=-1).astype(int)
-            frame[name] = pd.Categorical.from_codes(levels, pd.Index(list(codes), dtype="str"))
-        return frame
+            levels = np.where(np.isnan(cells[name]), -1, cells[name]).astype(int)
+            cells[name] = pd.Categorical.from_codes(levels, pd.Index(list(codes), dtype=object))
+        return pd.DataFrame(cells)
 
     def unseen(self, column: Column) -> list[str]:
         """The column's levels that the plan does not know."""
@@ -53,7 +55,7 @@ class RowSample:
 
     def _packed(self, parsed: Parsed, labels: Ints | None, rows: Ints) -> pa.RecordBatch:
         """These rows' cells as one Arrow column, since a table may have thousands."""
-        cells = as_matrix(self.columns, parsed.values.take(rows))
+        cells = as_matrix(self.columns, parsed.values, rows)
         for i, column in enumerate(self.columns):
             codes = self._codes.get(column.name)
             if codes is not None and (new := cells[:, i] >= len(column.levels + column.rare)).any():

@@ -6,19 +6,21 @@ A cell's verdict depends on its row alone. Such a cell is called wild.
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import msgspec
 import numpy as np
 import pandas as pd
 
-from carclust.arrays import Bools, Floats
+from carclust.arrays import Bools, Floats, Ints
 from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Plan
 from carclust.insight.drift.magnitudes import Magnitude, Magnitudes
 
-_LEAST_FACTOR = math.log(6)  # between a wild cell and what its row implies
-_NOVEL_FACTOR = math.log(60)  # the same, in a row that seems to be a new kind of product
-_NOVEL_SIGNS = 2  # cells that are unlike any fitted one, without being wild
+# The least factor between a wild cell and what its row implies, by how many of the row's other
+# cells are unlike any fitted one. With two, it seems to be a new kind of product.
+_FACTORS = np.log([6, 30, 60])
+_LEAST_FACTOR, _NOVEL_SIGNS = float(_FACTORS[0]), len(_FACTORS) - 1
 _SAME_VALUE, _SAME_ROW = math.log(1.5), 0.03  # how a fitted extreme may change and be known again
 _MOST_BLAMED = 3  # cells of one row that are wild only for that row
 
@@ -62,17 +64,21 @@ class Screen:
 
     def wild(self, values: pd.DataFrame) -> dict[str, Bools]:
         """The wild cells of each column that has any."""
-        model = self.magnitudes
-        if not model.columns or not len(values):
+        model, names = self.magnitudes, [column.name for column in self.limits.columns]
+        columns = [values[name].to_numpy(np.float64) for name in names]
+        # Most rows are cleared by two comparisons a cell, and most others by one matrix product.
+        unsafe = np.zeros(len(values), bool)
+        for cells, (low, high) in zip(columns, self._safe_ranges, strict=True):
+            unsafe |= (cells < low) | (cells > high)
+        if not len(rows := np.flatnonzero(unsafe)):
             return {}
-        names = [column.name for column in model.columns]
-        numbers = values[names].to_numpy(np.float64).T
-        logs = model.logs(numbers)
-        wild = self._impossible(names, numbers)
-        rows = np.flatnonzero(_suspect(model, logs))
-        if len(rows):
-            wild[:, rows] |= self._judged(model, logs[:, rows], values.take(rows))
-        found = {names[i]: wild[i] for i in np.flatnonzero(wild.any(axis=1))}
+        numbers = np.array([cells[rows] for cells in columns])
+        logs, wild = model.logs(numbers), np.zeros((len(names), len(values)), bool)
+        wrong = self._impossible(names, numbers)
+        if (suspect := _suspect(model, logs)).any():
+            wrong[:, suspect] |= self._judged(logs[:, suspect], values, rows[suspect])
+        wild[:, rows[wrong.any(axis=0)]] = wrong[:, wrong.any(axis=0)]
+        found = {names[i]: wild[i] for i in np.flatnonzero(wrong.any(axis=1))}
         return {name: cells for name, cells in found.items() if name not in self.accepted}
 
     def blanked(self, parsed: Parsed, wild: dict[str, Bools]) -> Parsed:
@@ -94,7 +100,7 @@ class Screen:
         """Which rows seem to be a new kind of product: they are new in several ways at once."""
         model = self.magnitudes
         logs = model.logs(values[[column.name for column in model.columns]].to_numpy(float).T)
-        return np.asarray(self._signs(model, logs, values)[1] >= _NOVEL_SIGNS)
+        return np.asarray(self._signs(logs, values, np.arange(len(values)))[1] >= _NOVEL_SIGNS)
 
     def passing(self, values: pd.DataFrame) -> ScreenLimits:
         """The limits, with the wild cells of these rows recorded as real extremes."""
@@ -113,6 +119,13 @@ class Screen:
             values = values[np.any(list(wild.values()), axis=0)]
         return limits
 
+    @cached_property
+    def _safe_ranges(self) -> list[list[float]]:
+        """For each column, the values that are wild in no row."""
+        model = self.magnitudes
+        edges = np.exp(np.hstack(_safe_logs(model))) - model.field("shift")
+        return np.maximum(edges, 0).tolist()  # type: ignore[no-any-return]
+
     def _impossible(self, names: list[str], numbers: Floats) -> Bools:
         wrong = np.zeros(numbers.shape, bool)
         for i, name in enumerate(names):
@@ -120,26 +133,30 @@ class Screen:
                 wrong[i] = numbers[i] <= 0 if name in self.limits.nonzero else numbers[i] < 0
         return wrong
 
-    def _judged(self, model: Magnitudes, logs: Floats, values: pd.DataFrame) -> Bools:
-        """Blame a row's worst cell, then judge the others without it."""
-        own_sign, signs = self._signs(model, logs, values)
-        least = np.where(signs - own_sign >= _NOVEL_SIGNS, _NOVEL_FACTOR, _LEAST_FACTOR)
+    def _judged(self, logs: Floats, values: pd.DataFrame, chosen: Ints) -> Bools:
+        """Blame the worst cell of each chosen row, then judge its others without that one."""
+        model, (own_sign, signs) = self.magnitudes, self._signs(logs, values, chosen)
+        others = np.minimum(signs - own_sign, _NOVEL_SIGNS).astype(int)
+        least = _FACTORS[others]
         beyond, known = _beyond(model, logs), self._known(model, logs)
         # Wrong cells can explain each other, as in two columns of prices, so the fences go first.
-        wild = beyond & (least < _NOVEL_FACTOR) & ~known
-        rows = np.arange(logs.shape[1])
+        wild = beyond & (others < _NOVEL_SIGNS) & ~known
+        rows, (low, high) = np.arange(logs.shape[1]), _safe_logs(model)
         for _ in range(_MOST_BLAMED):
             residuals, deviations = model.residuals(np.where(wild, np.nan, logs)[:, rows])
             limits = np.where(residuals > 0, model.field("above"), model.field("below"))
             allowed = np.maximum(least[:, rows], np.where(beyond[:, rows], 0, limits * deviations))
-            excess = np.where(known[:, rows], 0, np.nan_to_num(abs(residuals) / allowed))
+            safe = np.where(residuals > 0, logs[:, rows] <= high, logs[:, rows] >= low)
+            excess = np.where(known[:, rows] | safe, 0, np.nan_to_num(abs(residuals) / allowed))
             blamed = excess.max(axis=0, initial=0) > 1
-            rows = rows[blamed]
+            if not len(rows := rows[blamed]):
+                break
             wild[excess.argmax(axis=0)[blamed], rows] = True
         return wild
 
-    def _signs(self, model: Magnitudes, logs: Floats, values: pd.DataFrame) -> tuple[Bools, Floats]:
+    def _signs(self, logs: Floats, values: pd.DataFrame, chosen: Ints) -> tuple[Bools, Floats]:
         """The number cells that are new without being wild, and each row's count of new cells."""
+        model = self.magnitudes
         margin = model.field("deviation") / 4
         outside = (logs < model.field("low") - margin) | (logs > model.field("high") + margin)
         filled = np.array([column.name in self.limits.filled for column in model.columns], bool)
@@ -147,9 +164,9 @@ class Screen:
         signs = own.sum(axis=0, dtype=float)
         for column in self.plan.columns:
             if column.name in self.limits.closed:
-                cells = pd.Categorical(values[column.name])
-                unseen = ~cells.categories.isin([*column.levels, *column.rare])
-                signs += np.append(unseen, False)[cells.codes]
+                cells, known = categorical(values, column.name), {*column.levels, *column.rare}
+                unseen = [level not in known for level in cells.categories.tolist()]
+                signs += np.array([*unseen, False])[cells.codes[chosen]]
         return own, signs
 
     def _known(self, model: Magnitudes, logs: Floats) -> Bools:
@@ -163,17 +180,31 @@ class Screen:
         return known
 
 
+def categorical(values: pd.DataFrame, name: str) -> pd.Categorical:
+    """A parsed category, without the copy and the checks of the constructor."""
+    return cast("pd.Categorical", values[name].array)
+
+
 def _beyond(model: Magnitudes, logs: Floats) -> Bools:
     return (logs < model.field("floor")) | (logs > model.field("ceiling"))
+
+
+def _safe_logs(model: Magnitudes) -> tuple[Floats, Floats]:
+    """Between these a cell is no large factor from any usual value, whatever its row implies."""
+    return (
+        np.maximum(model.field("high") - _LEAST_FACTOR, model.field("floor")),
+        np.minimum(model.field("low") + _LEAST_FACTOR, model.field("ceiling")),
+    )
 
 
 def _suspect(model: Magnitudes, logs: Floats) -> Bools:
     """The few rows that deserve a closer look."""
     suspect = _beyond(model, logs)
     if model.correlations is not None:
-        residuals, deviations = model.rough_residuals(logs)
-        suspect |= residuals > 0.7 * np.maximum(_LEAST_FACTOR, model.field("above") * deviations)
-        suspect |= residuals < -0.7 * np.maximum(_LEAST_FACTOR, model.field("below") * deviations)
+        (residuals, deviations), (low, high) = model.rough_residuals(logs), _safe_logs(model)
+        above = 0.7 * np.maximum(_LEAST_FACTOR, model.field("above") * deviations)
+        below = 0.7 * np.maximum(_LEAST_FACTOR, model.field("below") * deviations)
+        suspect |= ((residuals > above) & (logs > high)) | ((residuals < -below) & (logs < low))
     return np.asarray(suspect.any(axis=0))
 
 

@@ -10,6 +10,7 @@ from carclust.arrays import Bools, Floats, Ints
 from carclust.features.plan import Column
 from carclust.insight.drift.finding import Drift, column_drift, title
 from carclust.insight.drift.magnitudes import MOST_RELATED, Magnitudes, logarithms
+from carclust.insight.drift.screen import categorical
 
 # A row's gain is how much its squared distance from the fitted rows falls once the swap is undone.
 _CLEAR_GAIN = 30.0  # a row that is swapped beyond doubt
@@ -95,7 +96,7 @@ def _scores(model: Magnitudes, logs: Floats, columns: slice | Ints) -> Floats:
 def _categories(columns: list[Column], values: pd.DataFrame, least: float) -> Iterator[_Pair]:
     """Rows in which each of two columns has a level that only the other one knows."""
     known = {c.name: [level.casefold() for level in (*c.levels, *c.rare)] for c in columns}
-    cells = {name: pd.Categorical(values[name]) for name in known}
+    cells = {name: categorical(values, name) for name in known}
     unseen = {name: cells[name].codes >= len(known[name]) for name in known}
     strange = [name for name in known if unseen[name].sum() >= least][:MOST_RELATED]
 

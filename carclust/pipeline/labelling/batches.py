@@ -101,8 +101,7 @@ class RowSource:
 def labelled(
     model: Model, source: RowSource, compute: Compute, observer: Observer
 ) -> Iterator[Labelled]:
-    """Label every row of the source, in order, without the cells that the model finds wild."""
-    source.screen = model.reference.screen(model.plan)
+    """Label every row of the source, in order."""
     assign = model.assigner(compute)
     done = 0
     for rows in source.encoded(compute.threads):
