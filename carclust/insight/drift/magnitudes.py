@@ -134,7 +134,8 @@ def fit_magnitudes(names: list[str], numbers: Floats, shifts: Floats) -> Magnitu
     doubt = 1 + 3 * len(columns) / counts
     belows, aboves = doubt * np.maximum(_TAIL_ALLOWANCE * np.abs([below, above]), _LEAST_LIMIT)
     belows[(shifts > 0) & (1 / np.diag(related.precision) > _UNEXPLAINED)] = UNLIMITED
-    belows[(numbers < 0).any(axis=1) & (shifts > 0)] = UNLIMITED  # it passes through 0
+    signed = (numbers < 0).any(axis=1) & (shifts > 0)  # a size says little where the sign varies
+    belows[signed] = aboves[signed] = UNLIMITED
     columns = [
         msgspec.structs.replace(c, below=float(b), above=float(a))
         for c, b, a in zip(columns, belows, aboves, strict=True)

@@ -109,11 +109,11 @@ class Screen:
         for _ in names:  # a cell that is let pass can make another of its row look wrong
             if not (wild := Screen(self.plan, limits).wild(values)):
                 break
-            found = set()
+            found: set[tuple[str, float, float]] = set()
             for name, rows in wild.items():
                 logs, i = model.logs(values.loc[rows, names].to_numpy(float).T), names.index(name)
                 contexts = _contexts(model, logs)[i].astype(float).round(3)
-                found |= {(name, *cell) for cell in np.c_[logs[i], contexts].tolist()}
+                found |= {(name, log, row) for log, row in np.c_[logs[i], contexts].tolist()}
             extremes = [*limits.extremes, *(Extreme(*cell) for cell in sorted(found))]
             limits = msgspec.structs.replace(limits, extremes=extremes)
             values = values[np.any(list(wild.values()), axis=0)]
@@ -124,7 +124,7 @@ class Screen:
         """For each column, the values that are wild in no row."""
         model = self.magnitudes
         edges = np.exp(np.hstack(_safe_logs(model))) - model.field("shift")
-        return np.maximum(edges, 0).tolist()  # type: ignore[no-any-return]
+        return list(np.maximum(edges, 0).tolist())
 
     def _impossible(self, names: list[str], numbers: Floats) -> Bools:
         wrong = np.zeros(numbers.shape, bool)

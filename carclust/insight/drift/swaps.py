@@ -16,7 +16,7 @@ from carclust.insight.drift.screen import categorical
 _CLEAR_GAIN = 30.0  # a row that is swapped beyond doubt
 _MOST_ROWS = 0.75  # the share of rows that gain, if the whole table is swapped
 _USUAL_GAIN = 2.0  # and their median gain
-_LEAST_EVIDENCE = 300.0  # and their total, each row counting for no more than a clear one
+_LEAST_EVIDENCE = 150.0  # and their total, each row counting for no more than a clear one
 _ORDINARY = 4.0  # deviations from its column's mean, for a value that belongs there
 _FEWEST_ROWS = 3
 _FEWEST_OF_MANY = 8  # where most rows are sound: the variants of one odd product share its oddity
