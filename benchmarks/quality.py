@@ -18,7 +18,7 @@ from sklearn.metrics.cluster import contingency_matrix
 from benchmarks.measuring import DATA
 from benchmarks.quality_baselines import BASELINES, PEERS, Labelled, k_by_silhouette, peer_labels
 from carclust import Clusterer
-from carclust.features.encode import encoder
+from carclust.features.encode import fit as encoder
 from carclust.features.encode.scaling import plain_scales
 from carclust.methods.base import FitInput
 from carclust.methods.consensus import ensemble as consensus

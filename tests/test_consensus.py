@@ -116,7 +116,8 @@ def test_a_baseline_keeps_its_numbers_through_a_refit_with_a_new_feature(name):
 def test_auto_finds_the_number_of_clear_blobs(k):
     evidence = choose_k(task_of(blobs([25] * k, seed=k)[0]), None).evidence
     assert (evidence.chosen, evidence.structured) == (k, True)
-    assert [row.k for row in evidence.rows] == list(range(2, 11))
+    assert [row.k for row in evidence.rows][:9] == list(range(2, 11))
+    assert evidence.rows[-1].k > k
 
 
 @pytest.mark.parametrize("cloud", ["gaussian", "uniform", "correlated", "flags"])

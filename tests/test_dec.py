@@ -28,6 +28,10 @@ def classic(tmp_path_factory):
     return SavedModel.published(folder / "saves"), read(folder / "labels.csv"), result
 
 
+def features_of_cars(stored):
+    return carclust.encode(CARS, model=stored.bundle.folder)
+
+
 def history(model="saves"):
     return json.loads(Path(model, "history.json").read_text())
 
@@ -72,7 +76,7 @@ def test_labels_come_from_the_checkpoints_own_centres(classic):
 
     stored, labels, _ = classic
     weights = ms.load_checkpoint(str(stored.bundle.folder / "dec.ckpt"))
-    z = stored.data.x
+    z = features_of_cars(stored)
     for layer in range(5):
         z = z @ weights[f"encoder.{layer}.weight"].asnumpy().T
         z = z + weights[f"encoder.{layer}.bias"].asnumpy()
@@ -82,8 +86,8 @@ def test_labels_come_from_the_checkpoints_own_centres(classic):
 
 
 def test_size_classes_are_in_order_of_size(classic):
-    data = classic[0].data
-    size = data.x[:, data.encoder.layout.sources.index("CarSize")]
+    stored = classic[0]
+    size = features_of_cars(stored)[:, stored.encoder.layout.sources.index("CarSize")]
     by_length = size[np.argsort(pd.read_csv(CARS)["carlength"])]
     assert (np.diff(by_length) >= 0).all()
     assert len(set(size)) == 6
@@ -93,7 +97,7 @@ def test_the_silhouette_is_also_taken_in_the_input_space(classic):
     from sklearn.metrics import silhouette_score
 
     stored, labels, result = classic
-    expected = silhouette_score(stored.data.x, labels["cluster"])
+    expected = silhouette_score(features_of_cars(stored), labels["cluster"])
     assert result["silhouette"] == pytest.approx(expected, abs=1e-3)
     assert result["silhouette_embedding"] != pytest.approx(expected, abs=1e-3)
 

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from carclust.features.encode.encoder import CATEGORY_WEIGHT, Encoder, fit_encoder
+from carclust.features.encode.encoder import Encoder
+from carclust.features.encode.fit import CATEGORY_WEIGHT, fit_encoder
 from carclust.features.plan import Column, Plan
 from carclust.settings import Scaling
 
@@ -20,7 +21,7 @@ def column(name, role="number", **more):
 def fitted(values, *columns, image_shape=None, **scaling):
     columns = columns or tuple(column(name) for name in values)
     return fit_encoder(
-        Plan(columns=columns, image_shape=image_shape), values, Scaling(**scaling), 0
+        Plan(columns=columns, image_shape=image_shape), values, Scaling(**scaling), "none"
     )
 
 
@@ -124,11 +125,11 @@ def test_minmax_style_is_plain():
     assert encoder.transform(values).tolist() == [[1, 0], [0, 1]]
 
 
-def test_rare_and_unseen_levels_share_a_feature_and_a_missing_cell_sets_none():
+def test_rare_and_unseen_levels_share_a_feature_and_a_missing_cell_takes_their_shares():
     values = categorical(["a", "r", "new", None], ["a", "r", "new"])
     encoder = fitted(values, column("c", "category", levels=("a",), rare=("r",), weight=2))
-    expected = np.array([[1, 0], [0, 1], [0, 1], [0, 0]]) * 2 * CATEGORY_WEIGHT
-    assert np.allclose(encoder.transform(values), expected)
+    expected = np.array([[1, 0], [0, 1], [0, 1], [1 / 3, 2 / 3]]) * 2 * CATEGORY_WEIGHT
+    assert np.allclose(encoder.transform(values), expected, atol=0.01)
 
 
 def test_an_ordered_category_is_one_feature_in_its_order():
@@ -150,7 +151,8 @@ def test_new_levels_are_appended_and_scales_stay_frozen(mixed):
     brand = column("brand", "category", levels=("a", "b", "new"), rare=("c", "d"))
     extended = encoder.extended(Plan(columns=(brand,)))
     x = extended.transform(later)
-    assert np.array_equal(x[:, :-1], encoder.transform(values))
+    kept = values["brand"].notna()
+    assert np.array_equal(x[kept, :-1], encoder.transform(values)[kept])
     assert np.array_equal(x[:, -1] > 0, later["brand"] == "new")
 
 
@@ -167,7 +169,7 @@ def test_chinese_texts_on_one_topic_lie_together():
     encoder = fitted(values, column("t", "text"))
     x = encoder.transform(values)
     assert (x[::2] @ x[::2].T).mean() > 0 > (x[::2] @ x[1::2].T).max()
-    assert not encoder.transform(pd.DataFrame({"t": ["", "unknown words"]})).any()
+    assert encoder.encode(pd.DataFrame({"t": ["", "unknown words"]}))[1].max() < 0.02
 
 
 def test_text_with_no_words_gives_zeros():

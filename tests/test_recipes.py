@@ -3,7 +3,7 @@
 import pytest
 
 from carclust.errors import InputError, UsageError
-from carclust.features.encode.encoder import fit_encoder
+from carclust.features.encode.fit import fit_encoder
 from carclust.features.recipe.resolve import load_preset, load_recipe
 from carclust.features.recipe.write import recipe_text
 from carclust.settings import Training, validated
@@ -27,7 +27,7 @@ def loaded(tmp_path):
 
 def features(fit):
     values = fit.parse().values
-    return fit_encoder(fit.plan, values, fit.recipe.scaling, 0).transform(values)
+    return fit_encoder(fit.plan, values, fit.recipe.scaling, "none").transform(values)
 
 
 def test_the_carprice_recipe_applies_by_itself(cars):

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from carclust.features.encode.encoder import fit_encoder
+from carclust.features.encode.fit import fit_encoder
 from carclust.insight.breakdown.grouping import group_cells
 from carclust.insight.breakdown.table import break_down
 from carclust.insight.evaluation import Evaluation, Stability
@@ -72,7 +72,7 @@ def subject_of(frame, labels, titles=None, names=None, image_shape=None, **extra
         baseline=Scores(silhouette=0.3),
         stability=Stability(refits=5, rows=80, ari=0.9, segments=[0.9, 0.6, None]),
     )
-    x = fit_encoder(plan, parsed.values, Scaling(), 0).transform(parsed.values)[labels >= 0]
+    x = fit_encoder(plan, parsed.values, Scaling(), "none").transform(parsed.values)[labels >= 0]
     tried = [KScore(**dict.fromkeys(KScore.__struct_fields__, 0.5) | {"k": k}) for k in (3, 4)]
     evidence = KEvidence(chosen=3, structured=True, rows=tried)
     history = {"reconstruction": [(step, 1 / step) for step in range(1, 5000)]}

@@ -87,7 +87,8 @@ def _show_evidence(console: Console, evidence: KEvidence) -> None:
     for row in evidence.rows:
         figures = [f"{getattr(row, field):.3f}" for field in fields[1:]]
         chosen = row.k == evidence.chosen
-        table.add_row(str(row.k), *figures, "chosen" * chosen, style="bold" if chosen else None)
+        remark = "chosen" if chosen else "near tie" * (row.k in evidence.near_ties)
+        table.add_row(str(row.k), *figures, remark, style="bold" if chosen else None)
     console.print(Text("Choice of k (higher is better)", "bold"))
     console.print(table)
     console.print()

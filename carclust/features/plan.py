@@ -74,6 +74,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     volume: str | None = None  # the number column of units sold; a table may lack it
     within: str | None = None  # the column of years or groups that rows are compared within
     known: str | None = None  # the input column that holds the user's segments for some rows
+    text_leads: bool = False  # the text columns say more than all the others
 
     @property
     def features(self) -> list[Column]:

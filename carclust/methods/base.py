@@ -21,7 +21,7 @@ from carclust.settings import Compute, Training
 class FitInput:
     """What a method is given to fit. It never holds labels."""
 
-    x: Floats  # [rows, features] float32: a bounded sample from the whole table, in file order
+    x: Floats  # [rows, features] float32: a bounded sample from the whole table, shuffled
     layout: Layout
     settings: Training = field(default_factory=Training)
     compute: Compute = field(default_factory=Compute)

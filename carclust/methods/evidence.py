@@ -19,3 +19,4 @@ class KEvidence(msgspec.Struct, frozen=True, kw_only=True):
     chosen: int
     structured: bool  # False when the table is one cloud, which any k only slices
     rows: list[KScore]
+    near_ties: list[int] = []  # larger values of k that the scores cannot tell from the chosen

@@ -1,26 +1,19 @@
-"""Prose, and wide sparse counts, to a few features: TF-IDF, an SVD, then rows of length 1."""
+"""Text, and wide sparse counts, to a few features: TF-IDF, a projection, then rows of length 1."""
 
-import re
-import unicodedata
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from carclust.arrays import Bools, Floats
+from carclust.arrays import Bools, Floats, Ints
+from carclust.features.encode.tokens import STOP_WORDS, tokenise
 
 MAX_TERMS = 20_000
-MAX_CHARACTERS = 20_000  # of one cell; a longer text is judged by its start
-COMPONENTS = 30
+COMPONENTS = 30  # of count columns
 WIDE = 100  # number columns from which a table can be a bag of words
 SPARSE = 0.1  # and the largest share of its cells that are not zero
-
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Chinese have no spaces
-_WORD = re.compile(rf"[^\W_{_UNSPACED}]{{2,40}}")
-_PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
 
 Counts = Any  # a SciPy CSR array, [rows, terms]
 
@@ -33,26 +26,53 @@ class Projection:
     axes: Floats  # [terms, components]
     centre: Floats  # [components]: the mean direction, which all texts share
 
-    def apply(self, counts: Counts) -> Floats:
-        """Rows of length 1, or 0 with no known term. A sparse product treats each row alone."""
-        directions = _unit(_tf_idf(counts, self.idf) @ self.axes.astype(np.float64))
-        return _unit(directions - self.centre) * directions.any(axis=1, keepdims=True)
+    def apply(self, weighted: Counts) -> tuple[Floats, Bools]:
+        """Rows of length 1 from TF-IDF rows, and the rows with no known term, which are 0.
+
+        A sparse product treats each row alone.
+        """
+        directions = weighted @ self.axes
+        lengths = np.sqrt(np.vecdot(directions, directions))
+        directions -= lengths[:, None] * self.centre.astype(np.float32)
+        return unit(directions), lengths == 0
 
 
-def fit_projection(counts: Counts, weights: Floats | float, seed: int) -> Projection:
-    """Find the main directions of the weighted TF-IDF rows."""
+def projection_on(axes: Floats, idf: Floats, weighted: Counts) -> Projection:
+    """The projection on these axes that centres the TF-IDF rows `weighted`."""
+    axes = np.ascontiguousarray(axes, np.float32)
+    return Projection(idf, axes, unit(weighted @ axes).mean(axis=0))
+
+
+def main_axes(weighted: Counts, count: int) -> Floats:
+    """[terms, at most `count`]: the main directions of TF-IDF rows."""
     from sklearn.utils.extmath import randomized_svd
 
-    rows, terms = counts.shape
-    used_in = np.bincount(counts.indices, minlength=terms)
-    idf = weights * (np.log((1 + rows) / (1 + used_in)) + 1)
-    if not counts.nnz:
-        return Projection(idf, np.zeros((terms, 1), np.float32), np.zeros(1))
-    size = min(COMPONENTS, rows, terms)
-    weighted = _tf_idf(counts, idf)
-    _, strengths, axes = randomized_svd(weighted, size, n_iter=7, random_state=seed)
-    axes = axes[strengths > 1e-6 * strengths[0]].T.astype(np.float32)
-    return Projection(idf, axes, _unit(weighted @ axes).mean(axis=0))
+    if not weighted.nnz:
+        return np.zeros((weighted.shape[1], 1), np.float32)
+    size = min(count, *weighted.shape)
+    _, strengths, axes = randomized_svd(weighted, size, n_iter=7, random_state=0)
+    kept: Floats = axes[strengths > 1e-4 * strengths[0]].T
+    return kept
+
+
+def inverse_frequencies(counts: Counts) -> Floats:
+    """Each term's weight: the rarer, the more."""
+    used_in = np.bincount(counts.indices, minlength=counts.shape[1])
+    return np.log((1 + counts.shape[0]) / (1 + used_in)) + 1
+
+
+def tf_idf(counts: Counts, idf: Floats) -> Counts:
+    """Damped and weighted counts, in float32 rows of length 1."""
+    data, sizes = np.log1p(counts.data) * idf[counts.indices], np.diff(counts.indptr)
+    rows = np.repeat(np.arange(len(sizes)), sizes)
+    data /= np.sqrt(np.bincount(rows, data * data) + 1e-300)[rows]
+    return type(counts)((data.astype(np.float32), counts.indices, counts.indptr), counts.shape)
+
+
+def unit(rows: Floats) -> Floats:
+    """The rows at length 1, or 0."""
+    scaled: Floats = rows / np.maximum(np.sqrt(np.vecdot(rows, rows)), 1e-6)[:, None]
+    return scaled
 
 
 def term_columns(numbers: Floats) -> Bools:
@@ -66,50 +86,34 @@ def term_columns(numbers: Floats) -> Bools:
 
 def counts_of_numbers(numbers: Floats) -> Counts:
     """[columns, rows] as counts, where a missing or negative cell is zero."""
-    from scipy.sparse import csr_array
-
     terms, rows = np.nonzero(numbers > 0)
-    return csr_array((numbers[terms, rows], (rows, terms)), shape=numbers.shape[::-1])
+    return counts_at(rows, terms, numbers.shape[::-1], numbers[terms, rows])
 
 
-def fit_vocabulary(texts: "pd.Series[str]") -> tuple[str, ...]:
-    """The commonest terms that two texts or more share, without English filler words."""
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+def fit_vocabulary(texts: pa.Array) -> tuple[str, ...]:
+    """The terms that the most of these texts use, without filler words."""
+    tokens = tokenise(texts)
+    found = tokens.terms.dictionary_encode()
+    shape = (len(texts), len(found.dictionary))
+    counts = counts_at(tokens.rows, found.indices.to_numpy(), shape)
+    used_in = np.bincount(counts.indices, minlength=shape[1]).tolist()
+    ranked = sorted(zip((-n for n in used_in), found.dictionary.to_pylist(), strict=True))
+    return tuple(term for _, term in ranked if term not in STOP_WORDS)[:MAX_TERMS]
 
-    used_in = Counter(term for text in texts.dropna().unique() for term in set(_terms(text)))
-    terms = sorted(used_in.keys() - ENGLISH_STOP_WORDS, key=lambda term: (-used_in[term], term))
-    shared = [term for term in terms if used_in[term] > 1]
-    return tuple((shared or terms)[:MAX_TERMS])
+
+def counts_of_texts(texts: Any, vocabulary: pa.Array, marks: bool = True) -> Counts:
+    """Count the vocabulary in each text."""
+    tokens = tokenise(texts, marks)
+    terms = pc.index_in(tokens.terms, value_set=vocabulary).fill_null(-1).to_numpy()
+    known = terms >= 0
+    return counts_at(tokens.rows[known], terms[known], (len(texts), len(vocabulary)))
 
 
-def counts_of_texts(texts: "pd.Series[str]", vocabulary: Sequence[str]) -> Counts:
-    """Count the vocabulary in each text, reading each distinct text once."""
+def counts_at(
+    rows: Ints, terms: Ints, shape: tuple[int, ...], values: Floats | None = None
+) -> Counts:
+    """How often each pair of a row and a term occurs, or the sum of its `values`."""
     from scipy.sparse import csr_array
 
-    index = {term: i for i, term in enumerate(vocabulary)}
-    which, distinct = pd.factorize(texts.fillna(""))
-    found = [[index[term] for term in _terms(text) if term in index] for text in distinct]
-    starts = np.cumsum([0, *map(len, found)])
-    terms = np.fromiter((term for row in found for term in row), np.int64, starts[-1])
-    counts = csr_array((np.ones(len(terms)), terms, starts), shape=(len(found), len(index)))
-    counts.sum_duplicates()
-    return counts[which]
-
-
-def _terms(text: str) -> list[str]:
-    """Words, and pairs of characters in scripts that have no spaces."""
-    folded = unicodedata.normalize("NFKC", text[:MAX_CHARACTERS]).casefold()
-    return _WORD.findall(folded) + ([] if folded.isascii() else _PAIR.findall(folded))
-
-
-def _unit(rows: Floats) -> Floats:
-    lengths = np.sqrt(sum(column * column for column in rows.T))  # one order for any batch
-    return rows / np.maximum(lengths, 1e-6)[:, None]
-
-
-def _tf_idf(counts: Counts, idf: Floats) -> Counts:
-    weighted = counts.astype(np.float64)
-    weighted.data = np.log1p(weighted.data) * idf[weighted.indices]
-    lengths = np.sqrt(weighted.power(2) @ np.ones(weighted.shape[1]))
-    weighted.data /= np.repeat(np.maximum(lengths, 1e-300), np.diff(weighted.indptr))
-    return weighted
+    values = np.ones(len(rows), np.float32) if values is None else values
+    return csr_array((values, (rows, terms)), shape=shape)

@@ -27,6 +27,20 @@ class Parsed:
     missing: dict[str, Bools] = field(default_factory=dict)  # only columns with such cells
     unseen: dict[str, Bools] = field(default_factory=dict)  # only columns with new levels
 
+    def take(self, rows: Ints) -> "Parsed":
+        """These rows, in this order."""
+
+        def taken(cells: Any) -> Any:
+            return None if cells is None else cells.take(rows).reset_index(drop=True)
+
+        unreadable, missing, unseen = (
+            {name: cells[rows] for name, cells in marks.items()}
+            for marks in (self.unreadable, self.missing, self.unseen)
+        )
+        return Parsed(
+            taken(self.values), unreadable, taken(self.names), taken(self.label), missing, unseen
+        )
+
 
 def placeable(plan: Plan, values: pd.DataFrame) -> Bools:
     """Whether each row has enough data to belong to a segment.

@@ -1,7 +1,8 @@
 """The partition that DEC starts from: what several cheap and different partitions agree on.
 
 k-means, Ward's method and a neighbour graph each vote in four views of a sample. A mixture model
-then refines the borders, unless the graph finds far cleaner ones.
+then refines the borders, unless the graph finds far cleaner ones. Where text leads, the voters
+are k-means and average linkage in diffused views, and the borders stay where they put them.
 """
 
 from dataclasses import dataclass
@@ -9,15 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import hstack
-from sklearn.cluster import KMeans
 
 from carclust.arrays import Floats, Ints
 from carclust.features.layout import Layout
+from carclust.methods.consensus.diffusion import diffused_views
 from carclust.methods.consensus.graph import Graph
 from carclust.methods.consensus.mixture import Mixture, estimate, is_coarse, mixture_rows, refined
 from carclust.methods.consensus.views import components, views_of
 from carclust.methods.geometry import (
-    cluster_means,
     kmeans_labels,
     one_hot,
     sample_rows,
@@ -35,6 +35,7 @@ GRAPH_ROWS_A_CLUSTER = 200  # has this many rows a cluster to trace the gaps wit
 GRAPH_BALANCE = 1 / 3  # and finds no cluster under this share of the mean size
 SMALL = 0.1  # of the mean size: refining shrinks no cluster below this
 LEAST_ROWS = 4
+UNREDUCED = 100  # features that a search for neighbours takes as they are
 LIKELIER = 0.1  # nats a row, by which one voter must beat the majority
 TOPIC_RESTARTS = 20
 TOPIC_ROUNDS = 2
@@ -51,8 +52,8 @@ def consensus_partition(x: Floats, layout: Layout, k: int, seed: int) -> Ints:
 
 
 def is_all_terms(layout: Layout) -> bool:
-    """Whether the table is only text or word counts."""
-    return set(layout.kinds) == {"component"}
+    """Whether the table is only long documents or word counts."""
+    return set(layout.kinds) == {"component"} and not layout.text_leads
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,10 @@ class Ensemble:
         self.sample = sample_rows(len(x), VOTING_ROWS, seed)
         self.x = x[self.sample]
         self.restarts = min(max(VOTING_ROWS // len(self.x), 3), 10)  # small tables can afford more
-        self.views = views_of(self.x, layout)
-        self.trees = [linkage(view, "ward") for view in self.views.values()]
-        self.graphs = [Graph(view, VOTER_PIECES, seed) for view in self.views.values()]
+        text = layout.text_leads
+        self.views = list((diffused_views(self.x) if text else views_of(self.x, layout)).values())
+        self.trees = [linkage(view, "average" if text else "ward") for view in self.views]
+        self.graphs = [] if text else [Graph(view, VOTER_PIECES, seed) for view in self.views]
         self.rows = mixture_rows(self.x, layout, self.x)
         self.coarse = is_coarse(self.x)
 
@@ -85,13 +87,9 @@ class Ensemble:
         votes = self._votes(k)
         ballots = hstack([one_hot(vote) for vote in votes], format="csr")
         agreed = kmeans_labels(ballots, k, self.seed, self.restarts + 2)
-        least_size = _least_size(len(agreed), k)
-        if len(set(self.layout.weights)) > 1:
-            # A mixture learns its own scale for each column, which would undo the user's weights.
-            moved = KMeans(k, init=cluster_means(self.x, agreed, k), n_init=1).fit_predict(self.x)
-            whole = np.bincount(moved, minlength=k).min() >= least_size
-            return ConsensusResult(k, votes, agreed, None, moved if whole else agreed)
-        mixture = refined(self.rows, agreed, k, least_size)
+        if self.layout.text_leads:
+            return ConsensusResult(k, votes, agreed, None, agreed)
+        mixture = refined(self.rows, agreed, k, _least_size(len(agreed), k))
         if not self.coarse:  # among levels and grades, a likelihood mostly rewards ties
             mixture = self._challenged(mixture, votes, k)
         labels = agreed if mixture is None else mixture.log_joint(self.rows).argmax(axis=1)
@@ -108,7 +106,8 @@ class Ensemble:
         return without_empty_clusters(x, labels if cleaner is None else cleaner, result.k)
 
     def _votes(self, k: int) -> list[Ints]:
-        votes = [kmeans_labels(view, k, self.seed, self.restarts) for view in self.views.values()]
+        views = self.views[1::2] if self.layout.text_leads else self.views
+        votes = [kmeans_labels(view, k, self.seed, self.restarts) for view in views]
         votes += [fcluster(tree, k, "maxclust") - 1 for tree in self.trees]
         return votes + [v for graph in self.graphs if (v := graph.partition(k)) is not None]
 
@@ -130,7 +129,7 @@ class Ensemble:
 
     def _along_gaps(self, x: Floats, rival: Ints, k: int) -> Ints | None:
         """The graph's own partition, if it follows gaps in the data that `rival` cuts across."""
-        if len(x) < GRAPH_ROWS_A_CLUSTER * k or self.coarse:
+        if len(x) < GRAPH_ROWS_A_CLUSTER * k or self.coarse or not self.graphs:
             return None
         sample = sample_rows(len(x), GRAPH_ROWS, self.seed)
         larger = len(sample) > len(self.sample)
@@ -166,5 +165,5 @@ def _as_nearest(x: Floats, sample: Ints, labels: Ints) -> Ints:
     """Give every row the label of its nearest row in the sample."""
     if len(sample) == len(x):
         return labels
-    points = components(x)
+    points = x if x.shape[1] <= UNREDUCED else components(x)
     return labels[nearest_among(points, points[sample], 1)[:, 0]]

@@ -1,16 +1,18 @@
 """A mixture model for mixed tables, which moves a partition's borders to fit its clusters.
 
 Within a cluster the numbers are Gaussian, with a covariance drawn towards that of all clusters,
-and each category has shares of its own.
+and each category has shares of its own. Such a model learns its own scale for each column, which
+would undo the user's weights. So the more uneven those are, the more a row's plain distance from
+each cluster's mean counts instead.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from carclust.arrays import Floats, Ints
 from carclust.features.layout import Layout
-from carclust.methods.geometry import principal_axes, softmax
+from carclust.methods.geometry import principal_axes, softmax, squared_distances
 
 DIMENSIONS = 20
 POOLING = 50  # a cluster's covariance is its own and this many rows' worth of the common one
@@ -18,6 +20,7 @@ RIDGE = 0.01  # of the mean variance
 SMOOTHING = 2  # rows' worth of the whole table's shares, added to a cluster's
 ROUNDS = 40
 SETTLED = 1e-4  # the gain in log-likelihood a row at which fitting stops
+RARE_VALUE = 0.02  # of the rows
 COARSE = 0.02  # the share of the variance that rounding makes up in a coarse table
 
 
@@ -26,11 +29,14 @@ class Rows:
     """Rows as the mixture reads them."""
 
     numbers: Floats  # [rows, d]
-    levels: Floats  # [rows, levels], 0 or 1 at the default weight
+    levels: Floats  # [rows, levels], 0, or the square of its weight
     floor: Floats  # [d, d]: the least covariance of a cluster
+    points: Floats  # [rows, features]: as weighted; no features while all weights are equal
+    evenness: float  # of the weights: 1 if equal, 0.6 if one is doubled, 0.15 if four times
 
     def __getitem__(self, which: Ints) -> "Rows":
-        return Rows(self.numbers[which], self.levels[which], self.floor)
+        parts = {name: getattr(self, name)[which] for name in ("numbers", "levels", "points")}
+        return replace(self, **parts)
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,8 @@ class Mixture:
     means: Floats
     whiteners: Floats
     log_level_shares: Floats
+    centres: Floats  # of the points
+    variance: float  # of a feature about them
 
     def log_joint(self, rows: Rows) -> Floats:
         """[rows, k]: the log-probability of each row and cluster together, but for a constant."""
@@ -49,7 +57,10 @@ class Mixture:
             white = (rows.numbers - mean) @ whitener.T
             scores[:, c] += np.log(whitener.diagonal()).sum()
             scores[:, c] -= np.einsum("ij,ij->i", white, white) / 2
-        return scores
+        if rows.evenness == 1:
+            return scores
+        closeness = squared_distances(rows.points, self.centres) / (-2 * self.variance)
+        return rows.evenness * scores + (1 - rows.evenness) * closeness
 
 
 def mixture_rows(x: Floats, layout: Layout, sample: Floats, dimensions: int = DIMENSIONS) -> Rows:
@@ -61,8 +72,10 @@ def mixture_rows(x: Floats, layout: Layout, sample: Floats, dimensions: int = DI
     floor = axes.T * (_steps(numbers) ** 2 / 12) @ axes  # the variance of rounding
     floor += max(RIDGE * spread, 1e-12) * np.eye(len(floor))
     projected = x.compress(~is_level, axis=1) @ axes.astype(x.dtype)
-    levels = x[:, is_level] / np.float32(layout.category_weight)
-    return Rows(projected.astype(np.float64), levels, floor)
+    levels = x[:, is_level] * (layout.scales[is_level] / layout.category_weight).astype(np.float32)
+    evenness = float(np.exp(-(np.log(max(layout.weights) / min(layout.weights)) ** 2)))
+    points = x[:, : 0 if evenness == 1 else None]
+    return Rows(projected.astype(np.float64), levels, floor, points, evenness)
 
 
 def estimate(rows: Rows, membership: Floats, pooling: float = POOLING) -> Mixture:
@@ -74,11 +87,17 @@ def estimate(rows: Rows, membership: Floats, pooling: float = POOLING) -> Mixtur
     common = scatter.sum(axis=0) / sizes.sum()
     covariances = (scatter + pooling * common) / (sizes + pooling)[:, None, None] + rows.floor
     counts = membership.T @ rows.levels + SMOOTHING * rows.levels.mean(axis=0) + 1e-9
+    centres = membership.T @ rows.points / sizes[:, None]
+    scatter_about = np.square(rows.points, dtype=np.float64).sum() - sizes @ (centres**2).sum(
+        axis=1
+    )
     return Mixture(
         log_shares=np.log((sizes + 1) / sizes.sum()),
         means=means,
         whiteners=np.linalg.inv(np.linalg.cholesky(covariances)),
         log_level_shares=np.log(counts / (sizes + SMOOTHING)[:, None]),
+        centres=centres,
+        variance=max(scatter_about / sizes.sum() / np.clip(centres.shape[1], 1, DIMENSIONS), 1e-12),
     )
 
 
@@ -113,5 +132,12 @@ def unrounded(x: Floats, layout: Layout, random: np.random.Generator) -> Floats:
 
 def _steps(x: Floats) -> Floats:
     """The usual gap between each column's values."""
-    gaps = np.diff(np.sort(x, axis=0), axis=0)
-    return np.array([np.median(g[g > 0]) if g.any() else 0.0 for g in gaps.T])
+    return np.array([_step(column) for column in x.T])
+
+
+def _step(column: Floats) -> float:
+    values, counts = np.unique(column, return_counts=True)
+    common = counts > RARE_VALUE * len(column)
+    if common.sum() > 1 and counts[common].sum() > len(column) / 2 and counts.max() > 3:
+        values = values[common]  # the others are mostly filled blanks
+    return float(np.median(np.diff(values))) if len(values) > 1 else 0.0

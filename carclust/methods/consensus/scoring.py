@@ -31,7 +31,7 @@ class KScorer:
         self.ensemble = ensemble
         random, rows = np.random.default_rng(ensemble.seed), len(ensemble.x)
         self.compared = sample_rows(rows, SILHOUETTE_ROWS, ensemble.seed)
-        self.distances = pairwise_distances(ensemble.views["encoded"][self.compared])
+        self.distances = pairwise_distances(ensemble.views[0][self.compared])
         smooth = unrounded(ensemble.x, ensemble.layout, random)
         self.rows = mixture_rows(smooth, ensemble.layout, smooth)
         self.fold = random.permutation(rows) % FOLDS

@@ -14,8 +14,8 @@ MAX_REGRESSED = 400  # features; beyond this their dependence is too costly and 
 
 
 def views_of(x: Floats, layout: Layout) -> dict[str, Floats]:
-    """Each view's principal components. All of them keep the user's weights."""
-    weights, numbers = np.array(layout.weights), np.array(layout.kinds) == "number"
+    """Each view's principal components. All of them keep the weights and the balance."""
+    weights, numbers = layout.scales, np.array(layout.kinds) == "number"
     unweighted = x / weights
     spreads = np.maximum(unweighted.std(axis=0), LEAST_SPREAD)
     standard = unweighted * np.where(numbers, USUAL_SPREAD / spreads, 1)

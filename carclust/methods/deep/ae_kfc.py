@@ -12,6 +12,7 @@ import numpy as np
 
 from carclust.arrays import Floats, Ints
 from carclust.errors import UsageError
+from carclust.features.layout import Layout
 from carclust.methods.base import Assigner, FitInput, FittedParams, Method
 from carclust.methods.deep.assign import kernel_assigner
 from carclust.methods.deep.pretraining import NETWORK_OPTIONS, pad_inputs, pretrain
@@ -147,7 +148,8 @@ class Alternation(BatchProvider):
 
 
 def _setup(task: FitInput, x: Floats) -> TrainingSetup:
-    return TrainingSetup(replace(task, x=x), DEFAULTS | {"code_size": min(x.shape[1], 10)})
+    task = replace(task, x=x, layout=Layout.of_numbers(x.shape[1]))
+    return TrainingSetup(task, DEFAULTS | {"code_size": min(x.shape[1], 10)})
 
 
 def _trained(task: FitInput, network: Network, model: CMeans, start: Ints, k: int) -> FittedParams:

@@ -6,6 +6,7 @@ import numpy as np
 
 from carclust.arrays import Ints
 from carclust.errors import UsageError
+from carclust.features.layout import Layout
 from carclust.methods.deep.setup import TrainingSetup
 from carclust.methods.geometry import widened
 from carclust.nn.architecture import History, Network
@@ -111,5 +112,6 @@ def _layer_by_layer(autoencoder: Autoencoder, setup: TrainingSetup) -> History:
             task.observer,
             task.snapshots,
         )
-        task = replace(task, x=apply(layer, task.x, block_rows(setup.architecture)))
+        outputs = apply(layer, task.x, block_rows(setup.architecture))
+        task = replace(task, x=outputs, layout=Layout.of_numbers(outputs.shape[1]))
     return history

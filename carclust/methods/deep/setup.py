@@ -58,7 +58,9 @@ class TrainingSetup:
         """Return the network's input, and what it should rebuild from that."""
         if not self.settings.noise:
             return clean, clean
-        return clean + self._noise[random.integers(NOISE_ROWS, size=len(clean))], clean
+        with_blanks = self.task.layout.with_blanks
+        noisy = with_blanks(clean, random) if with_blanks else clean
+        return noisy + self._noise[random.integers(NOISE_ROWS, size=len(clean))], clean
 
     def neighbours(self) -> Ints:
         """[rows, count]: each row's neighbours."""

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from carclust.errors import InputError
-from carclust.features.encode.encoder import fit_encoder
+from carclust.features.encode.fit import fit_encoder
 from carclust.features.infer.table import extend_plan, infer_plan
 from carclust.features.parse.cleaned import cleaned_cells
 from carclust.features.parse.reader import RowReader
@@ -18,6 +18,7 @@ from carclust.features.recipe.resolve import load_recipe, resolve_recipe
 from carclust.features.recipe.schema import Recipe
 from carclust.observer import Observer
 from carclust.pipeline.fitting.data import TrainingData
+from carclust.pipeline.fitting.order import canonical_order
 from carclust.pipeline.labelling.batches import RowSource
 from carclust.pipeline.options import ParsedOptions, overlaid
 from carclust.settings import Reading
@@ -68,10 +69,11 @@ def prepare(
     sample = _draw_sample(table, bool(recipe.image_shape), labels, seed, observer)
     plan = infer_plan(sample, recipe, observer)
     reader = RowReader(plan, table.columns, table.name, recipe.reading)
-    parsed = _with_rows_to_place(plan, reader.parse(sample.cells), table)
+    parsed = _in_order(plan, reader.parse(sample.cells), table)
     for warning in reader.warnings():
         observer.warn(warning)
-    encoder = fit_encoder(plan, parsed.values[placeable(plan, parsed.values)], recipe.scaling, seed)
+    values = parsed.values[placeable(plan, parsed.values)]
+    encoder = fit_encoder(plan, values, recipe.scaling, recipe.language_model, observer)
     settings = overlaid(recipe.training, training)
     data = TrainingData(
         plan, recipe.scaling, encoder, parsed, _name(table), sample.rows, settings, recipe=recipe
@@ -93,8 +95,8 @@ def resampled(
     sample = _draw_sample(table, bool(plan.image_shape), labels, seed, observer)
     plan = extend_plan(plan, sample, observer) if grow else plan
     reader = RowReader(plan, table.columns, table.name, reading)
-    parsed = _with_rows_to_place(plan, reader.parse(sample.cells), table)
-    encoder = data.encoder.extended(plan)
+    parsed = _in_order(plan, reader.parse(sample.cells), table)
+    encoder = data.encoder.extended(plan, parsed.values if grow else None)
     return replace(
         data, plan=plan, encoder=encoder, sample=parsed, table=_name(table), rows=sample.rows
     )
@@ -117,10 +119,10 @@ def _draw_sample(
     return sample
 
 
-def _with_rows_to_place(plan: Plan, parsed: Parsed, table: Table) -> Parsed:
+def _in_order(plan: Plan, parsed: Parsed, table: Table) -> Parsed:
     if not placeable(plan, parsed.values).any():
         raise InputError(f"No row of {table.name} has enough data to be placed. Check the file.")
-    return parsed
+    return parsed.take(canonical_order(plan, parsed))
 
 
 def _name(table: Table) -> str:
