@@ -25,9 +25,11 @@ _LONGEST_LIST = 30  # characters
 _SKIPPED = STOP_WORDS | english.COLOURS | english.GRADES - {"top", "light"} | english.SALES_TALK
 # What follows one of these only qualifies the thing: "Bed frame with storage, 90x200 cm".
 _QUALIFIER = (
-    r"(?is)(\S)(?:\s*[,(\[|:;（，]|\s[-–+]\s|\s(?:with|w|for|in|of|by|from|mit|avec)[\s/]).*"
+    r"(?is)(\S)(?:\s*[,(\[|:;（，]|\s[-–+]\s"
+    r"|\s(?:and \d+|with|w|for|in|of|by|from|mit|avec)[\s/]).*"
 )
-_FREE_OF = r"(?i)\w+[ -]free\b"  # what is sugar free is no sugar
+# What is sugar free is no sugar, and Chinese names of editions would leave half words.
+_MISLEADING = r"(?i)\w+[ -]free\b|\p{Han}{2}版(?:\s|$)|\p{Han}[版款]"
 _ENDING = 0.15  # a noun ends at least this share of its titles
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
 
@@ -54,7 +56,7 @@ class Words:
         texts = pc.utf8_slice_codeunits(pa.array(cells.fillna(""), pa.large_string()), 0, _READ)
         is_cut = pc.equal(pc.utf8_length(texts), _READ)
         texts = pc.if_else(is_cut, pc.replace_substring_regex(texts, r" \S{1,30}$", ""), texts)
-        self._texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, _FREE_OF, " "))
+        self._texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, _MISLEADING, " "))
         self._filled = pc.utf8_length(self._texts).to_numpy(zero_copy_only=False) > 0
         self.is_title = is_title(cells)
         self._index()
@@ -112,8 +114,8 @@ class Words:
         self.has_nouns = bool((shared & (heads >= 0)).sum() > 0.45 * self._filled.sum())
         if self.column.role != "text":
             heads[~shared] = -1
-        ends = heads[self._rows] == (keys % max(size, 1))[self._terms]
-        self._ending = divide(np.bincount(self._terms, ends, len(keys)), self._counts)
+        self._ends = heads[self._rows] == (keys % max(size, 1))[self._terms]
+        self._ending = divide(np.bincount(self._terms, self._ends, len(keys)), self._counts)
         self._is_vague = np.array([w[0] in english.VAGUE_NOUNS for w in self._words], bool)
 
     def _heads(self, vocabulary: list[str]) -> Ints:
@@ -146,9 +148,9 @@ class Words:
         shares, others = own / max(members.count, 1), (self._counts - own) / max(members.rest, 1)
         allowed = allowed & ~self._is_vague & (shares > 1.3 * others)
         allowed &= own >= min(2, members.count)
-        appeal = (
-            divide(shares - others, shares) * (1 + 0.6 * self._ending) * (1 + self._is_pair / 4)
-        )
+        ended = np.bincount(self._terms[members.inside[self._rows] & self._ends], None, len(own))
+        appeal = divide(shares - others, shares) * (1 + self._is_pair / 4)
+        appeal *= 1 + 0.3 * self._ending + 0.6 * divide(ended, own)
         left, chosen = members.inside.copy(), list[int]()
         while len(chosen) < most and allowed.any():
             gains = self._among(left) / members.count
