@@ -55,13 +55,14 @@ def _changes(periods: list[Value], names: dict[int, str]) -> list[str]:
         zip(before.segments, now.segments, strict=True), key=lambda p: p[0].mix - p[1].mix
     )
     moves = [(pairs[0], "grew", 1), (pairs[-1], "shrank", -1)]
+    span = f"From {before.value} ({before.count:,} rows) to {now.value} ({now.count:,})"
     sentences = [
-        f"From {before.value} to {now.value}, {names[new.cluster]} {verb} most, from "
+        f"{span}, {names[new.cluster]} {verb} most, from "
         f"{percent(old.mix)} to {percent(new.mix)} of the rows{_price_move(old, new)}."
         for (old, new), verb, sign in moves
         if sign * (new.mix - old.mix) >= _LEAST_CHANGE
     ]
-    return sentences or [f"From {before.value} to {now.value}, no segment's share moved a point."]
+    return sentences or [f"{span}, no segment's share moved a point."]
 
 
 def _price_move(old: Presence, new: Presence) -> str:

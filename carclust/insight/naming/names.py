@@ -122,9 +122,11 @@ class Namer:
         while len(said) < _TRAITS and (candidates := _unsaid(candidates, said)):
             left = np.count_nonzero(lookalikes)
             confusable = left > _CONFUSABLE * members.count
+            has_head = found.noun or found.tier or any(claim.modifier for claim in said)
             merits = [
                 _merit(claim, lookalikes, min(left / members.count, 1), said)
                 * interest.get(claim.column.name, 1)
+                * (2 if claim.modifier and self._noun and not has_head else 1)
                 for claim in candidates
             ]
             best = candidates.pop(int(np.argmax(merits)))

@@ -72,10 +72,13 @@ def heat_map(
         "tickangle": 0,
         "tickfont": {"size": 11},
         "tickvals": list(range(len(values))),
-        "ticktext": [wrapped(value.value, max(120 // len(values), 10), 40) for value in values],
+        "ticktext": [
+            f"<b>{wrapped(value.value, max(120 // len(values), 10), 40)}</b><br>{value.count:,}"
+            for value in values
+        ],
         "showgrid": False,
     }
-    return figure([trace], height + 90, across, down)
+    return figure([trace], height + 100, across, down)
 
 
 def _cell_text(cell: Presence, is_period: bool) -> str:

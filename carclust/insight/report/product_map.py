@@ -68,7 +68,9 @@ def _orient(axis: Floats, columns: list[Column], values: pd.DataFrame) -> str:
     order = sorted(
         (name for name in numbers if abs(links[name]) >= _FOLLOWS),
         key=lambda name: -abs(links[name]) - 0.15 * is_price(numbers[name]),
-    )[:2]
+    )
+    prices = [name for name in order if is_price(numbers[name])]
+    order = [name for name in order if name not in prices[1:]][:2]
     if not order:
         return ""
     sign = np.sign(links[order[0]])
