@@ -8,6 +8,7 @@ import json
 import lzma
 import zipfile
 from decimal import Decimal
+from itertools import cycle
 from pathlib import Path
 
 import openpyxl
@@ -25,7 +26,7 @@ from carclust.tables.cells import as_text, declared_unit
 from carclust.tables.number_format import NumberFormat
 from carclust.tables.read.source import open_table
 from tests.planning import Recorder
-from tests.support import KMEANS, groups, invoke, read
+from tests.support import KMEANS, ROOT, groups, invoke, read
 from tests.test_reading import BODY, CLEAN, HEADER, NAMES, ROWS, read_source
 from tests.test_writing import write
 
@@ -117,6 +118,17 @@ def test_formatted_numbers_get_the_labels_of_the_fitted_text(here, fitted_as, sc
     wanted = fit("t.csv")
     sheet = workbook("t.xlsx", frame.assign(share=share), share=code)
     assert invoke("predict", sheet).frame[list(wanted)].equals(wanted)
+
+
+def test_a_model_of_format_1_reads_formatted_numbers_as_before(tmp_path):
+    models = ROOT / "tests" / "models" / "v1"
+    frame = pd.read_csv(models / "products.csv")
+    codes = cycle(["0%", '0.0 "Stück"', "[$€]#,##0", "00000000"])
+    formats = dict(zip(frame.select_dtypes("number"), codes, strict=False))
+    sheet = workbook(tmp_path / "t.xlsx", frame.astype(object).where(frame.notna()), **formats)
+    tables = (sheet, models / "products.csv")
+    found, wanted = (invoke("predict", t, "--model", models / "kmeans").frame for t in tables)
+    assert formats and found.iloc[:, -4:].equals(wanted.iloc[:, -4:])
 
 
 def test_a_workbook_comes_back_with_its_numbers_and_formats(here):
@@ -271,3 +283,17 @@ def test_a_row_of_units_is_no_product_and_reaches_the_columns(tmp_path, units):
         (batch,) = table.batches()
     assert len(batch.cells) == len(ROWS)
     assert list(map(declared_unit, batch.cells.schema)) == ["", "", "", "€", "kg"]
+
+
+def test_units_and_signs_in_utf_8_give_the_model_of_the_bare_numbers(here):
+    frame = groups([20, 20, 20])
+    header, body = frame.to_csv(index=False).split("\n", 1)
+    Path("bare.csv").write_text(f"{header}\n{body}")
+    Path("units.csv").write_text(f"{header}\n€,kW,-,cm,,\n{body}", "utf-8")
+    frame.assign(price=frame["price"].map("€{}".format)).to_csv("signs.csv", index=False)
+    wanted = fit("bare.csv")
+    for table in ("units.csv", "signs.csv"):
+        assert fit(table).equals(wanted)
+        plan = json.loads(Path("saves/manifest.json").read_bytes())["plan"]
+        assert plan["columns"][0]["unit"] == "€"
+    assert read("fitted.csv")["price"][0] == f"€{frame['price'][0]}"
