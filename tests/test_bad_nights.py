@@ -139,6 +139,17 @@ def test_update_does_not_learn_wrong_cells(market, every, options):
     night("predict", TONIGHT, "--fail-on-drift", "--max-bad", "0")
 
 
+def test_a_fault_that_returns_every_night_does_not_widen_the_limits(here):
+    random = np.random.default_rng(0)
+    size = random.lognormal(4, 1, 1500)
+    table = pd.DataFrame({"price": size * random.lognormal(2, 0.9, 1500), "width": size}).round(1)
+    table.to_csv("t.csv", index=False)
+    invoke("run", "t.csv", "-k", 2, *KMEANS, "-q")
+    for seed in range(6):
+        night("update", scaled(table.sample(frac=1, random_state=seed), "price", 100, 25))
+    night("predict", scaled(table, "price", 100, 10), code=4)
+
+
 def test_update_follows_gradual_drift_but_not_the_same_change_in_one_night(market):
     night("update", scaled(TONIGHT, "price", 1.3**9, 1), code=4)
     for step in range(1, 10):

@@ -75,7 +75,10 @@ class Magnitudes:
 
     def rough_residuals(self, logs: Floats) -> tuple[Floats, Floats]:
         """`residuals` in one matrix product, by taking a missing cell for an average one."""
-        deviation, scores = self.field("deviation"), self.standardised(logs)
+        deviation = self.field("deviation")
+        if self.correlations is None:
+            return logs - self.field("mean"), deviation
+        scores = self.standardised(logs)
         scores[np.isnan(scores)] = 0
         own = np.diag(self.precision)[:, None]
         slopes = (np.eye(len(own)) - self.precision / own) * deviation

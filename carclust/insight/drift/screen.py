@@ -6,6 +6,7 @@ A cell's verdict depends on its row alone. Such a cell is called wild.
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import cast
 
 import msgspec
@@ -22,6 +23,8 @@ from carclust.insight.drift.magnitudes import Magnitude, Magnitudes
 _FACTORS = np.log([6, 30, 60])
 _LEAST_FACTOR, _NOVEL_SIGNS = float(_FACTORS[0]), len(_FACTORS) - 1
 _SAME_VALUE, _SAME_ROW = math.log(1.5), 0.03  # how a fitted extreme may change and be known again
+_FEWEST_OF_A_FAULT = 3  # wild cells on one side of a column
+_DOUBTFUL = 2.5  # deviations from what its row implies, for a cell on that side
 _MOST_BLAMED = 3  # cells of one row that are wild only for that row
 
 
@@ -61,6 +64,25 @@ class Screen:
     def apply(self, parsed: Parsed) -> Parsed:
         """The rows, with their wild cells unreadable."""
         return self.blanked(parsed, self.wild(parsed.values))
+
+    def learnable(self, parsed: Parsed) -> Parsed:
+        """The rows without their wild cells, or the cells that may share the fault of those.
+
+        In a column of wide range a fault leaves some cells too ordinary to be called wild. Learnt,
+        they would widen the limits, and hide more of the fault each night.
+        """
+        model, wild = self.magnitudes, self.wild(parsed.values)
+        names = [column.name for column in model.columns]
+        if faulty := [name for name, cells in wild.items() if cells.sum() >= _FEWEST_OF_A_FAULT]:
+            logs = model.logs(parsed.values[names].to_numpy(float).T)
+            residuals, deviations = model.rough_residuals(logs)
+            known = self._known(logs, unchanged=True)
+            for i, side in product(map(names.index, faulty), (1, -1)):
+                strays, cells = side * residuals[i], wild[names[i]]
+                if len(errors := strays[cells & (strays > 0)]) >= _FEWEST_OF_A_FAULT:
+                    least = max(np.median(errors) / 2, _DOUBTFUL * deviations[i, 0])
+                    cells |= (strays > least) & ~known[i]
+        return self.blanked(parsed, wild)
 
     def wild(self, values: pd.DataFrame) -> dict[str, Bools]:
         """The wild cells of each column that has any."""
@@ -138,7 +160,7 @@ class Screen:
         model, (own_sign, signs) = self.magnitudes, self._signs(logs, values, chosen)
         others = np.minimum(signs - own_sign, _NOVEL_SIGNS).astype(int)
         least = _FACTORS[others]
-        beyond, known = _beyond(model, logs), self._known(model, logs)
+        beyond, known = _beyond(model, logs), self._known(logs)
         # Wrong cells can explain each other, as in two columns of prices, so the fences go first.
         wild = beyond & (others < _NOVEL_SIGNS) & ~known
         rows, (low, high) = np.arange(logs.shape[1]), _safe_logs(model)
@@ -169,14 +191,18 @@ class Screen:
                 signs += np.array([*unseen, False])[cells.codes[chosen]]
         return own, signs
 
-    def _known(self, model: Magnitudes, logs: Floats) -> Bools:
-        """The cells that are one of the fitted extremes, or the same product's value today."""
-        known, contexts = np.zeros(logs.shape, bool), _contexts(model, logs)
-        index = {column.name: i for i, column in enumerate(model.columns)}
+    def _known(self, logs: Floats, unchanged: bool = False) -> Bools:
+        """The cells that are a fitted extreme: its value, or a like one in a like row.
+
+        With `unchanged`, both the value and the row must be the same.
+        """
+        known, contexts = np.zeros(logs.shape, bool), _contexts(self.magnitudes, logs)
+        index = {column.name: i for i, column in enumerate(self.limits.columns)}
         for extreme in self.limits.extremes:
             i = index[extreme.column]
             gaps, alike = abs(logs[i] - extreme.log), abs(contexts[i] - extreme.context) < _SAME_ROW
-            known[i] |= gaps < np.where(alike, _SAME_VALUE, 1e-5)
+            same = gaps < 1e-5
+            known[i] |= same & alike if unchanged else same | (alike & (gaps < _SAME_VALUE))
         return known
 
 

@@ -32,7 +32,7 @@ class Admitted:
 
     def screened(self, data: TrainingData) -> TrainingData:
         """A sample of the table, without the cells that must not be learnt."""
-        return replace(data, sample=self.screen.apply(data.sample))
+        return replace(data, sample=self.screen.learnable(data.sample))
 
 
 def admit(
