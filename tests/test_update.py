@@ -40,12 +40,17 @@ def test_numbers_and_edited_names_survive_when_the_sizes_reverse(grouped):
     assert invoke("predict", "t.csv").out == Path("labels.csv").read_text()
 
 
-@pytest.mark.parametrize("centres_only", [False, True])
-def test_it_follows_a_segment_that_has_moved_towards_another(grouped, centres_only):
+def moved_towards_the_first():
     table = groups([150, 120, 90], seed=1, spread=1.5)
     numbers, moved = list(table)[:4], table["group"] == 1
     means = table.groupby("group")[numbers].mean()
     table.loc[moved, numbers] += 0.48 * (means.loc[0] - means.loc[1])
+    return table
+
+
+@pytest.mark.parametrize("centres_only", [False, True])
+def test_it_follows_a_segment_that_has_moved_towards_another(grouped, centres_only):
+    table = moved_towards_the_first()
     before, old = carclust.predict(table), SavedModel.published("saves").model.state
     result = carclust.update(table, centres_only=centres_only)
     after, new = carclust.predict(table), SavedModel.published("saves").model.state
@@ -173,6 +178,12 @@ def test_drift_alone_adds_no_segment_and_products_keep_their_numbers(cars):
     assert (carclust.predict(stock)["cluster"] == before).mean() > 0.98
 
 
+def test_a_dearer_new_brand_and_cars_at_0_km_are_no_new_kind(cars):
+    more = generated_market().draw(140, np.random.default_rng(2))
+    brand = more[:100].assign(brand="Newcomer", price=more["price"] * 1.2)
+    assert carclust.update(pd.concat([cars[0], brand, more[100:].assign(km=0)])).k == 5
+
+
 def test_a_segment_that_stays_away_is_still_known_when_it_returns(cars):
     stock = cars[0]
     first = carclust.predict(stock)["cluster"]
@@ -181,6 +192,12 @@ def test_a_segment_that_stays_away_is_still_known_when_it_returns(cars):
     assert "warning" not in updated(stock, "--fail-on-drift")[0]
     assert read("labels.csv")["cluster"].astype(int).tolist() == first.tolist()
     assert SavedModel.published("saves").model.carried is None
+
+
+def test_a_mixture_follows_a_segment_half_way_to_another(here):
+    model = carclust.Clusterer(3, method="gmm", label="group").fit(groups([150, 120, 90], 0, 1.5))
+    table = moved_towards_the_first()
+    assert (model.update(table).labels_ == table["group"]).mean() > 0.98
 
 
 @pytest.mark.parametrize("method", ["kmeans", "gmm"])

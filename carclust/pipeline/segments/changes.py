@@ -68,7 +68,7 @@ def compare(model: Model, fitted: TrainingData, data: TrainingData, compute: Com
     values = earlier.sample.values[earlier.placed].take(rows)
 
     new = data.x  # new levels have features there that the old model lacks
-    grown = new.shape[1] > old.shape[1]
+    grown = data.encoder.design != model.encoder.design
     wide = data.encoder.transform(values) if grown else old
     novelty = find_novelty(wide, before[1], new, data.encoder.layout, compute.seed)
     x = model.encoder.transform(data.sample.values[data.placed]) if grown else new

@@ -1,7 +1,7 @@
 """Finding new kinds of product in a table, and telling them from drift.
 
 A new kind is a group of rows that have no earlier row near them, and that differs from every
-segment in several columns and by about as much as segments differ from one another. Drift can look
+segment in several columns and on the scale at which segments differ from one another. Drift can look
 like that too, but it either leaves no gap behind the rows or empties the place that they came from.
 
 Such rows are strays until there are enough of them. Strays do not count as earlier rows on later
@@ -16,6 +16,7 @@ from scipy.sparse.csgraph import connected_components
 from carclust.arrays import Bools, Floats, Ints
 from carclust.features.layout import Layout
 from carclust.methods.geometry import (
+    cluster_means,
     distinct_rows,
     kmeans_labels,
     sample_rows,
@@ -32,7 +33,7 @@ DEVIATIONS = 2.0  # between two means, for a number column to tell two groups ap
 DISJOINT = 0.7  # the total variation distance, for a category to do so
 EVIDENCE = {"number": 1.0, "level": 0.5, "component": 2.0, "pixel": 2.0}  # of one such column
 ENOUGH = 1.5  # so a repricing is no new kind, and neither is a new brand with its new model names
-GAP = 0.7  # of the usual distance between neighbouring segments
+GAP = 0.5  # of the usual distance between neighbouring segments
 RADII = 1.5  # or this many times a segment's radius, where segments lie very far apart
 NEIGHBOURS, ISOLATED = 5, 0.9  # a kind holds this share of its rows' neighbours: a gap surrounds it
 GROWTH_ROUNDS = 5
@@ -69,6 +70,7 @@ class _Segments:
     """The earlier rows' segments, as the measure of how different two groups are."""
 
     def __init__(self, x: Floats, labels: Ints, layout: Layout) -> None:
+        self.x, self.of_row = x, labels
         self.labels, sizes = np.unique(labels, return_counts=True)
         self.groups = [_Group.of(x[labels == label]) for label in self.labels]
         self.means = np.array([group.mean for group in self.groups])
@@ -84,7 +86,7 @@ class _Segments:
             np.where(whole, self.kinds, np.char.add("=", layout.sources)), True, True
         )
         self.column_kinds = self.kinds[first]
-        self.level_height = layout.category_weight * np.array(layout.weights)[first]
+        self.level_height = layout.category_weight * layout.scales[first]
 
     def telling(self, a: _Group, b: _Group) -> list[str]:
         """The kind of each column that tells two groups apart."""
@@ -101,23 +103,28 @@ class _Segments:
         return kinds
 
     def differ(self, a: _Group, b: _Group) -> bool:
-        """Whether two groups are different kinds of product."""
-        return (
-            a.distance(b) > self.far
-            and sum(map(EVIDENCE.__getitem__, self.telling(a, b))) >= ENOUGH
-        )
+        """Whether enough columns tell two groups apart for them to be different kinds."""
+        return sum(EVIDENCE[kind] for kind in self.telling(a, b)) >= ENOUGH
 
-    def lack(self, group: _Group) -> bool:
-        """Whether the group is unlike every segment."""
-        return all(self.differ(group, segment) for segment in self.groups)
+    def lack(self, rows: Floats) -> bool:
+        """Whether the rows are unlike every segment, and unlike the earlier rows around them."""
+        group = _Group.of(rows)
+        if not all(group.distance(s) > self.far and self.differ(group, s) for s in self.groups):
+            return False
+        order = np.argsort(squared_distances(self.x, group.mean[None])[:, 0])
+        order = order[self.of_row[order] == self.of_row[order[0]]]
+        return self.differ(group, _Group.of(self.x[order[: 2 * max(len(rows), FEWEST)]]))
 
-    def may_have_moved(self, group: _Group, size: int, lost: Ints) -> bool:
-        """Whether the group may be the rows that segments have `lost`."""
-        sources = [
+    def may_have_moved(self, rows: Floats, gone: Bools) -> bool:
+        """Whether the rows may be earlier ones that have `gone` from their places."""
+        group = _Group.of(rows)
+        alike = [
             self._may_drift(segment, group) and group.distance(segment) < REACH * gap
             for segment, gap in zip(self.groups, self.gaps, strict=True)
         ]
-        return bool(lost[self.labels][sources].sum() > size / 2)
+        sources = np.isin(self.of_row, self.labels[alike])
+        sources[nearest_among(rows, self.x, 1)] = True
+        return bool(gone.mean() > 0.5 or (gone & sources).sum() > len(rows) / 2)
 
     def _may_drift(self, a: _Group, b: _Group) -> bool:
         """Whether they differ in numbers alone, or in one number and one renamed level."""
@@ -128,9 +135,9 @@ class _Segments:
 def find_novelty(earlier: Floats, labels: Ints, x: Floats, layout: Layout, seed: int) -> Novelty:
     """Compare the rows of `x` with `earlier` rows, whose segments are `labels`."""
     with single_threaded():
-        segments = _Segments(earlier, labels, layout)
         old_rows, new_rows = _compared(earlier, seed), _compared(x, seed)
         old, new = earlier[old_rows], x[new_rows]
+        segments = _Segments(old, labels[old_rows], layout)
         to_old, fewest = _distance_to(new, old, 1), max(FEWEST, SMALLEST_SHARE * len(new))
         unfamiliar = np.flatnonzero(_unfamiliar(new, old, to_old))
         unlike = _unlike_groups(new[unfamiliar], segments, seed)
@@ -138,14 +145,8 @@ def find_novelty(earlier: Floats, labels: Ints, x: Floats, layout: Layout, seed:
         if groups:
             groups = _grown(new, groups, to_old, segments)
             gone = _unfamiliar(old, new, _distance_to(old, new, 1))
-            lost = np.bincount(labels[old_rows][gone], minlength=labels.max() + 1)
-            groups = [
-                rows
-                for rows in groups
-                if gone.mean() < 0.5
-                and (len(rows) < fewest or _is_isolated(new, rows))
-                and not segments.may_have_moved(_Group.of(new[rows]), len(rows), lost)
-            ]
+            groups = [g for g in groups if len(g) < fewest or _is_isolated(new, g)]
+            groups = [g for g in groups if not segments.may_have_moved(new[g], gone)]
         groups.sort(key=len, reverse=True)
         members = _members(x, new, groups, segments)
     count = sum(len(group) >= fewest for group in groups)
@@ -170,18 +171,18 @@ def _distance_to(x: Floats, pool: Floats, rank: int) -> Floats:
 
 
 def _unlike_groups(x: Floats, segments: _Segments, seed: int) -> list[Ints]:
-    """Cut the rows into pieces, drop those that are like a segment, and join those that agree."""
+    """Cut the rows into pieces, and join those that are nearer each other than any segment."""
     if not len(x):
         return []
     cut = kmeans_labels(x, min(PIECES, len(x) // 10 + 1) if len(x) > PIECES else len(x), seed, 3)
-    pieces = {piece: _Group.of(x[cut == piece]) for piece in np.unique(cut)}
-    pieces = {piece: group for piece, group in pieces.items() if segments.lack(group)}
-    if not pieces:
-        return []
-    alike = [[not segments.differ(a, b) for a in pieces.values()] for b in pieces.values()]
-    count, joined = connected_components(np.array(alike))
-    groups = [np.flatnonzero(np.isin(cut, np.array([*pieces])[joined == i])) for i in range(count)]
-    return [rows for rows in groups if segments.lack(_Group.of(x[rows]))]
+    pieces, cut = np.unique(cut, return_inverse=True)
+    means = cluster_means(x, cut, len(pieces))
+    to_segments = squared_distances(means, segments.means).min(axis=1)
+    reach = np.where(to_segments > segments.far**2, to_segments, 0)
+    near = squared_distances(means, means) < np.minimum.outer(reach, reach)
+    count, joined = connected_components(near)
+    groups = [np.flatnonzero(joined[cut] == group) for group in range(count)]
+    return [rows for rows in groups if segments.lack(x[rows])]
 
 
 def _grown(x: Floats, groups: list[Ints], to_old: Floats, segments: _Segments) -> list[Ints]:
