@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from carclust.arrays import Floats, Ints
+from carclust.features.encode.encoder import Encoder
 from carclust.features.parse.rows import Parsed
 from carclust.methods.geometry import cluster_means
 from carclust.methods.holding import Claims
@@ -20,6 +22,7 @@ from carclust.settings import Compute
 
 CHANGED_WEIGHT = 0.1  # where a changed product and an unchanged one cannot both stay, it gives way
 NEW_WEIGHT = 0.05  # enough for many new rows to steady a border that no known product holds
+COMMON = 5  # rows of a new level, for it to count as a sign of a new kind
 
 
 @dataclass(frozen=True)
@@ -67,11 +70,14 @@ def compare(model: Model, fitted: TrainingData, data: TrainingData, compute: Com
     before, claimed, old = before[:, rows], claimed[rows], earlier.x[rows]
     values = earlier.sample.values[earlier.placed].take(rows)
 
-    new = data.x  # new levels have features there that the old model lacks
-    grown = data.encoder.design != model.encoder.design
-    wide = data.encoder.transform(values) if grown else old
-    novelty = find_novelty(wide, before[1], new, data.encoder.layout, compute.seed)
-    x = model.encoder.transform(data.sample.values[data.placed]) if grown else new
+    def features(encoder: Encoder) -> Floats:
+        if encoder.design == data.encoder.design:
+            return data.x
+        return encoder.transform(data.sample.values[data.placed])
+
+    widest, x = _with_common_levels(data), features(model.encoder)
+    wide = old if widest.design == model.encoder.design else widest.transform(values)
+    novelty = find_novelty(wide, before[1], features(widest), widest.layout, compute.seed)
 
     now = np.delete(groupings(x), novelty.rows, axis=1)
     keep = rows_to_carry(before, now, int((rows >= len(fitted.x)).sum()))
@@ -85,3 +91,15 @@ def compare(model: Model, fitted: TrainingData, data: TrainingData, compute: Com
     clusters[matches.found] = claimed[matches.earlier[matches.found]]
     moves = np.where(matches.found[:, None], x - old[matches.earlier], np.nan)
     return Changes(carried, novelty, matches, moves, clusters)
+
+
+def _with_common_levels(data: TrainingData) -> Encoder:
+    """The data's encoder, which also sees the new levels that it was not allowed to learn."""
+    columns = []
+    for column in data.plan.columns:
+        if column.feature and column.role == "category" and not column.ordered:
+            counts = data.sample.values[column.name].value_counts(sort=False)
+            unseen = counts.iloc[len(column.levels) + len(column.rare) :]
+            column = replace(column, levels=(*column.levels, *unseen.index[unseen >= COMMON]))
+        columns.append(column)
+    return data.encoder.extended(replace(data.plan, columns=tuple(columns)))

@@ -1,7 +1,7 @@
 """Finding new kinds of product in a table, and telling them from drift.
 
 A new kind is a group of rows that have no earlier row near them, and that differs from every
-segment in several columns and on the scale at which segments differ from one another. Drift can look
+segment in several columns, on the scale at which segments differ from one another. Drift can look
 like that too, but it either leaves no gap behind the rows or empties the place that they came from.
 
 Such rows are strays until there are enough of them. Strays do not count as earlier rows on later
