@@ -29,7 +29,6 @@ CATALOGUES = [
     *("adidas", "board_games", "cars93", "cars_india", "cars_msrp", "dmart", "ikea"),
     *("intel_cpus", "lego", "mcdonalds", "pricerunner"),
 ]
-TITLES = {"pricerunner": ("Product Title",), "ikea": ("short_description",)}
 
 
 def segments(frame, labels, titles=None, given=None, plan_fields=(), **extras):
@@ -188,7 +187,7 @@ def test_every_claim_about_a_published_table_is_true_and_sets_its_segment_apart(
     cells = planning.cells_of(path)
     cells = cells.take(np.arange(0, len(cells), 1 + len(cells) // 800))
     flags = {"label": index[table]["label"]} if table in index else {}
-    fit = planning.planned(cells, **flags, text=TITLES.get(table, ()))
+    fit = planning.planned(cells, **flags)
     plan, parsed = fit.plan, fit.parse()
     placed = placeable(plan, parsed.values)
     labels = pd.factorize(parsed.label)[0] if table in index else _by_numbers(parsed.values)

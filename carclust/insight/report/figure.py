@@ -64,7 +64,7 @@ def wrapped(text: str, width: int, length: int) -> str:
     line = shorten(text, length)
     wide = sum(character >= "\u2e80" for character in line)
     width = width * len(line) // max(len(line) + wide, 1)
-    lines = textwrap.wrap(line, max(width, 1), break_on_hyphens=False)
+    lines = textwrap.wrap(line, max(width, 1))
     return "<br>".join(plain(part, length) for part in lines)
 
 
