@@ -11,11 +11,11 @@ from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Plan
 from carclust.insight.naming import chinese
 from carclust.insight.naming.claims import MOST, Claim, Members
-from carclust.insight.naming.english import capitalised
+from carclust.insight.naming.english import capitalised, singular
 from carclust.insight.naming.sources import Sources, table_noun
 from carclust.insight.naming.words import Samples
 from carclust.insight.stats import stratified_sample
-from carclust.insight.wording import shorten
+from carclust.insight.wording import display_name, shorten
 
 _MOST_ROWS, _MOST_TEXTS = 20_000, 6000
 _TRAITS_IN_A_NAME = 2
@@ -152,7 +152,8 @@ class Namer:
         before = [claim for claim in found.traits if claim.modifier and can_lead]
         if len(before) > 1 and any(" " in claim.modifier for claim in before):
             before = before[:1]
-        after = [claim.phrase for claim in found.traits if claim not in before]
+        own = f"{singular(self._noun)} "  # among cars, `car length` is `length`
+        after = [_without(own, c) for c in found.traits if c not in before]
         if len(after) == 2 and all(phrase.startswith("with ") for phrase in after):
             after = [f"{after[0]} and {after[1].removeprefix('with ')}"]
         words = [found.tier, *(claim.modifier for claim in reversed(before))]
@@ -168,6 +169,12 @@ class Namer:
         else:
             name = ", ".join(filter(None, [" ".join(filter(None, head)), *after]))
         return capitalised(shorten(name, 2 * _LENGTH))
+
+
+def _without(prefix: str, claim: Claim) -> str:
+    """The phrase without a first word that its header can spare."""
+    can_spare = display_name(claim.column).startswith(prefix)
+    return claim.phrase.removeprefix(prefix) if can_spare else claim.phrase
 
 
 def _merit_of_noun(claim: Claim) -> float:

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from carclust.arrays import Bools, Floats
 from carclust.features.encode.tokens import STOP_WORDS, tokenise
+from carclust.features.parse.numbers.units import known_unit
 from carclust.features.plan import Column
 from carclust.insight.stats import DECILES, divide, group_means, positions, quantiles
 
@@ -81,6 +82,7 @@ def word_block(column: Column, texts: "pd.Series[str]") -> Block:
     by_spelling = pc.sort_indices(words).to_numpy().astype(np.intp)
     ranked = by_spelling[np.argsort(-counts[by_spelling], kind="stable")]
     common = ranked[: min(_MOST_WORDS, np.count_nonzero(counts))]
+    common = common[np.array([not known_unit(w) for w in words.take(common).to_pylist()], bool)]
     place = np.full(len(words), len(common))
     place[common] = np.arange(len(common))
     cells = np.zeros((len(texts), len(common) + 1), np.float32)

@@ -118,7 +118,7 @@ function runList() {
   }
   $("#previous").addEventListener("click", () => show(page - 1));
   $("#next").addEventListener("click", () => show(page + 1));
-  show(0);
+  sortBy(columns[0], $("#products th"));
 }
 
 function highlight() {

@@ -22,6 +22,7 @@ from carclust.insight.wording import price_column
 from carclust.observer import Observer
 from carclust.pipeline.fields import Cells, Field
 from carclust.pipeline.fitting.data import TrainingData
+from carclust.pipeline.fitting.order import canonical_order
 from carclust.pipeline.labelling.batches import Labelled, RowSource
 from carclust.pipeline.labelling.table import PredictOptions, label_table
 from carclust.pipeline.model import input_columns
@@ -106,16 +107,19 @@ def table_rows(
         labelled = label_table(stored.model, opened, None, job, log, each=tally.see)
         if not sum(labelled.counts.sizes):
             raise InputError(f"{opened.name} has no row with enough data to be placed and scored.")
-    parsed = tally.with_volume(sample.cells, source.parse(sample.cells))
+    parsed = source.parse(sample.cells)
+    order = canonical_order(plan, parsed)  # as in a fit, so that the file's order moves no score
+    cells = sample.cells.take(order)
+    parsed = tally.with_volume(cells, parsed.take(order))
     if label and label.column:
         parsed = replace(parsed, label=parsed.values[label.name].astype("str"))
     elif label and label.name != plan.label:
         alone = Plan(columns=(Column(name=label.name, role="label", reason="--label"),))
         reader = RowReader(alone, opened.columns, opened.name, reading)
-        parsed = replace(parsed, label=reader.parse(sample.cells).label)
+        parsed = replace(parsed, label=reader.parse(cells).label)
     name = Path(opened.name).name
     data = replace(stored.data, plan=tally.plan, sample=parsed, table=name, rows=sample.rows)
-    crossed = tally.crossed(labelled.labels, sample.cells, parsed)
+    crossed = tally.crossed(labelled.labels, cells, parsed)
     sizes = labelled.counts.sizes
     return EvaluatedRows(data, label.name if label else plan.label, sizes, tally.sales, crossed)
 
