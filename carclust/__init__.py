@@ -12,6 +12,7 @@ from carclust.observer import Observer
 
 if TYPE_CHECKING:
     from carclust.pipeline.clusterer import Clusterer
+    from carclust.pipeline.stages.ask import ask
     from carclust.pipeline.stages.edit import merge, split
     from carclust.pipeline.stages.encode import encode
     from carclust.pipeline.stages.evaluate import evaluate
@@ -29,6 +30,7 @@ __all__ = [
     "Observer",
     "QualityError",
     "UsageError",
+    "ask",
     "encode",
     "evaluate",
     "merge",

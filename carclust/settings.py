@@ -5,6 +5,7 @@ A default of None means that the value depends on the method or on the table's s
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -13,6 +14,7 @@ from msgspec import Meta
 from carclust.errors import CarclustError, UsageError, suggest
 
 MAX_K = 1000
+MAX_WEIGHTS = 15_000_000  # ten times those of the DEC paper's network
 
 
 def about(text: str, panel: str = "", metavar: str = "") -> Meta:
@@ -165,8 +167,20 @@ class Training(Options, frozen=True, kw_only=True):
             )
         return range(int(match[1]), int(match[2] or match[1]) + 1)
 
+    def refuse_huge_network(self, inputs: int) -> None:
+        """Adam keeps three copies of the encoder and of its mirror, and checkpoints two more."""
+        widths = (inputs, *(self.layers or ()), self.code_size or 1)
+        kernel = 1 if self.network == "dense" else 9
+        weights = kernel * sum(a * b for a, b in pairwise(widths[self.network != "dense" :]))
+        if weights > MAX_WEIGHTS:
+            raise UsageError(
+                f"These layers give the encoder at least {weights:,} weights, and the most is "
+                f"{MAX_WEIGHTS:,}. Give --layers smaller widths, such as 500,500,2000"
+            )
+
     def __post_init__(self) -> None:
         _ = self.k_range
+        self.refuse_huge_network(1)
 
 
 class Compute(Options, frozen=True, kw_only=True):

@@ -4,10 +4,10 @@ import copy
 
 import typer
 
-from carclust.cli.commands import evaluate, fit, predict, rollback, similar, update
+from carclust.cli.commands import ask, evaluate, fit, predict, rollback, similar, update
 from carclust.cli.commands.common import app
 
-__all__ = ["app", "evaluate", "fit", "predict", "rollback", "similar", "update"]
+__all__ = ["app", "ask", "evaluate", "fit", "predict", "rollback", "similar", "update"]
 
 
 def app_for(arguments: list[str]) -> typer.Typer:

@@ -12,6 +12,7 @@ from carclust.insight.wording import percent, shorten
 from carclust.methods.evidence import KEvidence
 
 if TYPE_CHECKING:
+    from carclust.pipeline.examples.review import Review
     from carclust.pipeline.results import Preprocessed, Pretrained, Segmentation
 
 _COLUMNS_SHOWN = 200
@@ -66,6 +67,8 @@ def show_segmentation(console: Console, result: "Segmentation") -> None:
     if result.scores:
         console.print(Text(" ".join(verdict(result.scores))))
     show_driver(console, result.driver)
+    if result.examples:
+        _show_review(console, result.examples)
     if result.changed is not None:
         console.print(
             f"{result.changed:,} of {result.rows:,} rows ({result.changed / result.rows:.1%}) are "
@@ -77,6 +80,24 @@ def with_scores(result: "Segmentation") -> dict[str, Any]:
     """A segmentation's JSON, with the keys of `evaluate` beside its own."""
     data = msgspec.to_builtins(result)
     return {**(data.pop("scores") or {}), **data}
+
+
+def _show_review(console: Console, review: "Review") -> None:
+    console.print(Text(f"\nLearnt from {review.count:,} examples", "bold"))
+    if review.accuracy is None:
+        console.print("Answer two rows of a segment or more to get a cross-validated accuracy.")
+    else:
+        more = " More answers will help: `carclust ask` picks the rows." * (review.accuracy < 0.9)
+        console.print(Text(f"Cross-validated accuracy: {percent(review.accuracy)}.{more}"))
+    shares = (f"{shorten(name, 40)} {percent(share)}" for name, share in review.columns.items())
+    console.print(Text(f"Columns that matter: {', '.join(shares)}."))
+    for name, words in review.words.items():
+        console.print(Text(f"Words that mark {shorten(name, 40)}: {', '.join(words)}."))
+    if review.doubts:
+        table = new_table("answers that look mistaken", "you said", "the others suggest")
+        for doubt in review.doubts:
+            table.add_row(*(Text(shorten(t, 50)) for t in msgspec.structs.astuple(doubt)))
+        console.print(table)
 
 
 def _show_evidence(console: Console, evidence: KEvidence) -> None:

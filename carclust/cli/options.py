@@ -29,6 +29,7 @@ SHARED: dict[str, tuple[Any, Any]] = {
     "report": (_option(_FILE, help="Write a report: .html or .xlsx.", metavar="FILE"), None),
     "recipe": (_option(_FILE, help="A TOML recipe; flags win over it.", metavar="FILE"), None),
     "preset": (_option(str | None, help="A shipped recipe.", metavar="classic|paper"), None),
+    "examples": (_option(_FILE, help="Rows with your own segments.", metavar="FILE"), None),
     "cleaned": (_option(str | None, help="Write the parsed table.", metavar="FILE"), None),
     "force": (
         _option(bool, "--force", help="Replace a model that is protected."),

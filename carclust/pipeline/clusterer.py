@@ -41,11 +41,13 @@ from carclust.settings import Training
 from carclust.tables.read.source import Source, open_table
 from carclust.tables.table import Table
 
+_SOURCES = ("recipe", "preset", "examples")
+
 
 class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
     """Segments a DataFrame, an array or a file, with the labels that `carclust run` gives.
 
-    Takes `recipe`, `preset` and the options of `run`, with underscores for dashes. A row with next
+    Takes the options of `run`, with underscores for dashes. A row with next
     to no data is labelled -1. After `fit` there are `labels_`, and for each segment `segment_ids_`,
     `segment_names_`, `segments_` and `cluster_centers_` (in the space of `transform`).
     """
@@ -79,12 +81,20 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
             self._label_fitted(table)
         return self
 
-    def update(self, X: Any, centres_only: bool = False, fixed_k: bool = False) -> Self:
+    def update(
+        self,
+        X: Any,
+        centres_only: bool = False,
+        fixed_k: bool = False,
+        examples: Source | None = None,
+    ) -> Self:
         """Refit on the whole current table, keeping the segments' numbers and names."""
         with self._opened(X) as table:
             model, data, job, log = self._fit.model, self._fit.data, self._job(), RunLog()
             admitted = admit(model, data, table, job, log)
-            refitter = Refitter(job, log, centres_only=centres_only, fixed_k=fixed_k)
+            refitter = Refitter(
+                job, log, centres_only=centres_only, fixed_k=fixed_k, examples=examples
+            )
             self._adopt(refitter.refit(model, data, table, admitted))
             self._label_fitted(table)
         announce(model, self._fit, None, log)
@@ -126,7 +136,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         return clusterer
 
     def _given(self) -> ParsedOptions:
-        options = {n: v for n, v in self.get_params().items() if n not in ("recipe", "preset")}
+        options = {n: v for n, v in self.get_params().items() if n not in _SOURCES}
         return ParsedOptions(options, *FIT_GROUPS, training=Training.__struct_fields__)
 
     def _adopt(self, result: Fit) -> None:
@@ -176,9 +186,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         return np.concatenate(parts)
 
     def _sources(self) -> RecipeSources:
-        return RecipeSources(
-            self._options.get("recipe"), self._options.get("preset"), self._given()
-        )
+        recipe, preset, examples = map(self._options.get, _SOURCES)
+        return RecipeSources(recipe, preset, self._given(), examples)
 
     def _job(self) -> PredictOptions:
         """Files are read as they were at the fit, whose recipe file may be gone by now."""

@@ -12,6 +12,7 @@ from carclust.methods.base import Assigner, FittedParams
 from carclust.methods.deep.assign import graph_assigner
 from carclust.methods.evidence import KEvidence
 from carclust.methods.registry import method_named
+from carclust.pipeline.examples.pins import Pins
 from carclust.pipeline.segments.numbering import SegmentMap
 from carclust.settings import Compute, Training
 
@@ -30,6 +31,7 @@ class Model:
     reference: Reference
     evidence: KEvidence | None = None  # when k was chosen
     carried: Parsed | None = None  # earlier rows of the segments that the last table lacked
+    pins: Pins | None = None  # in a model that has examples
 
     @property
     def k(self) -> int:
@@ -48,7 +50,8 @@ class Model:
         """The function that assigns rows of features to the segments."""
         assign = graph_assigner(self.state, compute)
         assign = assign or method_named(self.settings.method).assigner(self.state, compute)
-        return lambda x: self.segments.apply(assign(x), x)
+        pins = self.pins
+        return lambda x: self.segments.apply(pins.apply(assign(x), x) if pins else assign(x), x)
 
 
 def input_columns(plan: Plan) -> list[str]:

@@ -10,6 +10,7 @@ from carclust.insight.evaluation import Evaluation
 from carclust.insight.profiles.columns import Driver
 from carclust.insight.profiles.segments import Segment
 from carclust.methods.evidence import KEvidence
+from carclust.pipeline.examples.review import Review
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.fitting.describe import Fit
 
@@ -61,6 +62,7 @@ class Segmentation(msgspec.Struct, frozen=True, kw_only=True):
     k_evidence: KEvidence | None
     changed: int | None = None  # after `update`: rows that the old model labels differently
     added: list[int] = []  # after `update` or `split`: the numbers of the new segments
+    examples: Review | None = None  # after a fit that learnt from new examples
     scores: Evaluation | None = None  # after `run`
 
 
@@ -109,6 +111,7 @@ def segmentation(fit: Fit, sizes: Sequence[int] | None = None, **more: Any) -> S
         main_columns=fit.profile.main_columns,
         driver=fit.profile.driver,
         k_evidence=fit.model.evidence,
+        examples=fit.review,
         **more,
     )
 

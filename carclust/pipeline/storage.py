@@ -10,6 +10,7 @@ import msgspec
 from carclust.arrays import Arrays
 from carclust.errors import InputError
 from carclust.features.encode.encoder import Encoder
+from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Plan
 from carclust.insight.drift.outliers import OutlierBounds
 from carclust.insight.drift.reference import Reference
@@ -20,6 +21,7 @@ from carclust.nn.architecture import Architecture, History, Network
 from carclust.nn.checkpoint import CENTRES, StoredWeights, to_checkpoint
 from carclust.nn.graph import Graph
 from carclust.observer import Observer
+from carclust.pipeline.examples.pins import Pins
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.model import Model
 from carclust.pipeline.provenance import Provenance
@@ -41,6 +43,7 @@ from carclust.store.folder import (
     AUTOENCODER,
     CARRIED,
     DEC,
+    EXAMPLES,
     GRAPH,
     HISTORY,
     SAMPLE,
@@ -134,7 +137,12 @@ class SavedModel:
             *(body.table, body.rows, body.settings),
             forced=body.forced,
             provenance=self.provenance,
+            examples=self.examples,
         )
+
+    @cached_property
+    def examples(self) -> Parsed | None:
+        return from_arrow(self.bundle.files[EXAMPLES]) if EXAMPLES in self.bundle.files else None
 
     @cached_property
     def provenance(self) -> Provenance:
@@ -186,6 +194,7 @@ class SavedModel:
             fitted.reference.completed(self.plan, lambda: self.data.sample),
             fitted.evidence,
             from_arrow(self.bundle.files[CARRIED]) if CARRIED in self.bundle.files else None,
+            Pins(**pins) if (pins := _part(self._arrays, "pins")) else None,
         )
 
 
@@ -209,6 +218,8 @@ def save(
     pretrained, fitted = data.network, None
     history = {"pretrain": pretrained.history if pretrained else {}}
     files = {SAMPLE: to_arrow(data.sample)}
+    if data.examples:
+        files[EXAMPLES] = to_arrow(data.examples)
     if pretrained:
         files[AUTOENCODER] = to_checkpoint(pretrained.weights)
     if model:
@@ -219,6 +230,7 @@ def save(
         parts |= {"clusters": state.clusters, "constants": state.constants}
         parts["segments"] = model.segments.export()[1]
         parts["reach"] = asdict(model.reach)
+        parts["pins"] = asdict(model.pins) if model.pins else {}
         history["train"] = state.history
         fitted = _fitted(model)
     files[ARRAYS] = to_npz({f"{p}.{n}": a for p, part in parts.items() for n, a in part.items()})

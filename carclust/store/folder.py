@@ -26,12 +26,13 @@ from carclust.store.versions import VERSIONS, keep, kept_versions, next_number, 
 
 SAMPLE = "sample.arrow"
 CARRIED = "carried.arrow"
+EXAMPLES = "examples.arrow"
 ARRAYS = "arrays.npz"
 HISTORY = "history.json"
 AUTOENCODER = "autoencoder.ckpt"
 DEC = "dec.ckpt"
 GRAPH = "model.onnx"
-_HASHED = (MANIFEST, SAMPLE, CARRIED, ARRAYS, HISTORY, AUTOENCODER, DEC, GRAPH)
+_HASHED = (MANIFEST, SAMPLE, CARRIED, EXAMPLES, ARRAYS, HISTORY, AUTOENCODER, DEC, GRAPH)
 _LOCK = ".carclust.lock"
 
 

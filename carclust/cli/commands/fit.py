@@ -24,7 +24,7 @@ from carclust.settings import (
 
 @command("run cars.csv -o labels.csv", "run laptops.xlsx -k 5 --report report.html")
 @takes(
-    "report recipe preset cleaned stability force resume summary scheduler json",
+    "report examples recipe preset cleaned stability force resume summary scheduler json",
     *(ColumnFlags, Writing, Reading, Limits, Compute),
     training=Training.__struct_fields__,
 )
@@ -72,7 +72,9 @@ def pretrain(*, observer: Terminal, **options: Any) -> None:
 
 
 @command("train -k 6", "train -k 3..8 --method dec")
-@takes("recipe preset force resume scheduler json", Reading, Compute, training=TRAIN_FIELDS)
+@takes(
+    "examples recipe preset force resume scheduler json", Reading, Compute, training=TRAIN_FIELDS
+)
 def train(table: MaybeTable = None, *, observer: Terminal, **options: Any) -> None:
     """Find the segments, and publish the model."""
     result = carclust.train(table, observer=observer, **options)

@@ -42,12 +42,7 @@ class _Wording(NamedTuple):
 
 def with_titles(plan: Plan, sample: Sample, recipe: Recipe) -> Plan:
     """The plan, with its columns of names as text if the text leads or is all that there is."""
-    candidates = [
-        column
-        for column in plan.columns
-        if (column.role == "text" and column.feature)
-        or (column.is_name and not recipe.columns.get(column.name, Rule()).role)
-    ]
+    candidates = [c for c in plan.features if c.role == "text"] + _names(plan, recipe)
     if not candidates or plan.image_shape:
         return plan
     wordings = {c.name: _wording(as_text(flat(sample.cells.column(c.origin)))) for c in candidates}
@@ -61,6 +56,18 @@ def with_titles(plan: Plan, sample: Sample, recipe: Recipe) -> Plan:
     share = "the text leads" if others else "the text is all there is"
     has_titles = any(others or wordings[c.name].per_row < DOCUMENT_WORDS for c in taken)
     return replace(_with(plan, [_as_text(c, share) for c in taken]), text_leads=has_titles)
+
+
+def with_names(plan: Plan, recipe: Recipe) -> Plan:
+    """The plan with its columns of names as text, for a fit whose examples will weigh them."""
+    if plan.image_shape or any(column.role == "text" for column in plan.features):
+        return plan
+    return _with(plan, [_as_text(c, "weighed by the examples") for c in _names(plan, recipe)])
+
+
+def _names(plan: Plan, recipe: Recipe) -> list[Column]:
+    """The columns of names on which the user has not decided."""
+    return [c for c in plan.columns if c.is_name and not recipe.columns.get(c.name, Rule()).role]
 
 
 def _wording(cells: pa.Array) -> _Wording:

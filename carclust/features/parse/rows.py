@@ -1,5 +1,6 @@
 """Rows after parsing and before scaling."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,3 +65,13 @@ def _worth(values: "pd.Series[Any]", column: Column, needed: int) -> Ints:
     if column.role == "text":
         return (values.fillna("") != "").to_numpy().astype(np.int32) * needed
     return values.notna().to_numpy().astype(np.int32)
+
+
+def stacked(plan: Plan, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Parsed values from several tables as one, with its levels in the plan's order."""
+    values = pd.concat(parts, ignore_index=True)
+    for column in (c for c in plan.columns if c.role == "category" and c.name in values):
+        found = (level for part in parts for level in part[column.name].cat.categories)
+        levels = dict.fromkeys([*column.levels, *column.rare, *found])
+        values[column.name] = pd.Categorical(values[column.name].astype(object), list(levels))
+    return values

@@ -91,6 +91,7 @@ class TrainingSetup:
 
     @property
     def architecture(self) -> Architecture:
+        self.settings.refuse_huge_network(self.task.x.shape[1])
         return Architecture(
             kind=self.settings.network,
             inputs=self.task.x.shape[1],

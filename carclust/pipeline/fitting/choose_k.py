@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 DEFAULT_KS = range(2, 11)
 MOST_AUTO = 30  # how far `-k auto` goes on, a few at a time, while its choice is at the edge
 FURTHER = 4
+ROOMY = 10  # rows in the smallest segment, below which it goes no further
 DOUBT = 0.1  # of what the best score lacks from 1: a smaller gap is within a score's noise
 CLEAR = 0.5  # a silhouette above this is no better: it rises when two clear neighbours are merged
 STRUCTURED = 0.1  # nats a row: the least gain over one cluster that counts as real structure
@@ -61,7 +62,8 @@ def choose_k(task: FitInput, network: Network | None) -> KChoice:
             trials.append(trial)
             task.observer.progress("choosing k", len(trials), last + 1 - ks[0])
         evidence = _weighed(trials, len(ensemble.x))
-        if evidence.structured and evidence.chosen >= last - 1:
+        smallest = np.bincount(trials[evidence.chosen - ks[0]].result.labels).min()
+        if evidence.structured and evidence.chosen >= last - 1 and smallest >= ROOMY:
             last = min(last + FURTHER, limit)
     if not evidence.structured:
         task.observer.warn(

@@ -31,6 +31,7 @@ class TrainingData:
     forced: bool = False  # may replace a model of other columns
     recipe: Recipe | None = None  # as resolved for the table; the folder keeps it only as text
     provenance: Provenance = field(default_factory=Provenance)
+    examples: Parsed | None = None  # rows whose `label` is the user's name for their segment
 
     @property
     def training(self) -> Training:

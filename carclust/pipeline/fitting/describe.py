@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +14,14 @@ from carclust.insight.profiles.segments import Profile, profile_segments
 from carclust.methods.base import Assignment, FittedParams
 from carclust.methods.deep.assign import with_graph
 from carclust.methods.evidence import KEvidence
+from carclust.pipeline.examples.pins import Pins
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.model import Model
 from carclust.pipeline.segments.numbering import SegmentMap
 from carclust.settings import Compute, Training
+
+if TYPE_CHECKING:
+    from carclust.pipeline.examples.review import Review
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Fit:
     model: Model
     assignment: Assignment  # of `data.x`, to the segments
     profile: Profile
+    review: "Review | None" = None  # of the examples that this fit learnt from
 
     @property
     def labels(self) -> Ints:
@@ -43,6 +48,7 @@ def build_model(
     assignment: Assignment,
     names: Sequence[str | None] | None = None,
     evidence: KEvidence | None = None,
+    pins: Pins | None = None,
 ) -> Fit:
     """Complete a model whose `assignment` of the training rows to its segments is known."""
     plan, sample, k = data.plan, data.sample, len(segments.ids)
@@ -58,6 +64,7 @@ def build_model(
         fit_outlier_bounds(plan, sample.values[data.placed], data.x, assignment.labels, k),
         describe_reference(plan, sample, fill_unplaced(assignment.labels, data.placed, -1)),
         evidence,
+        pins=pins,
     )
     return Fit(data, model, assignment, profile)
 

@@ -12,10 +12,20 @@ from carclust.arrays import Floats, Ints
 from carclust.errors import InputError, UsageError
 from carclust.features.parse.cells import pluralise
 from carclust.insight.drift.screen import Screen
-from carclust.methods.base import FitInput, Method
+from carclust.methods.base import Assignment, FitInput, Method
 from carclust.methods.registry import method_named
 from carclust.nn.batches import Snapshots
 from carclust.observer import Observer
+from carclust.pipeline.examples.pins import Pins
+from carclust.pipeline.examples.reading import read_answers
+from carclust.pipeline.examples.review import review
+from carclust.pipeline.examples.teaching import (
+    names_of,
+    refuse_unteachable,
+    teach,
+    with_examples,
+    with_their_k,
+)
 from carclust.pipeline.fitting.choose_k import choose_k
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.fitting.describe import Fit, build_model
@@ -26,6 +36,7 @@ from carclust.pipeline.scheduler import spreading_fits
 from carclust.pipeline.segments.numbering import SegmentMap
 from carclust.pipeline.summary import RunLog
 from carclust.settings import Compute, Reading, Training, validated
+from carclust.store.sample import to_arrow
 from carclust.tables.table import Table
 
 Blocks = Callable[[], Iterator[Floats]]
@@ -44,7 +55,11 @@ class Fitter:
         """Sample the table, plan its columns and learn their scales."""
         with self.log.timing("preprocess"):
             recipe = sources.resolved(table.columns, self.log)
-            return prepare(table, recipe, sources.given.training, self.compute.seed, self.log)
+            given, reading, log = sources.given.training, sources.reading, self.log
+            answers = read_answers(sources.examples, table.columns, reading, log)
+            taught = answers is not None or bool(recipe.known)
+            data = prepare(table, recipe, given, self.compute.seed, log, taught)
+            return with_their_k(with_examples(data, answers, table, reading, log), sources.k)
 
     def fit(self, data: TrainingData, table: Table, sources: RecipeSources) -> Fit:
         """Pretrain and train on a prepared table."""
@@ -55,6 +70,8 @@ class Fitter:
     def pretrain(self, data: TrainingData, asked: Mapping[str, Any]) -> TrainingData:
         """The data with a pretrained network, if its method has one."""
         method = checked_method(data.settings, asked, self.compute)
+        if data.examples:
+            refuse_unteachable(method, data.training)
         with self.log.timing("pretrain"):
             return data.with_network(method.pretrain(self._task(data)))
 
@@ -63,6 +80,8 @@ class Fitter:
         require_distinct_rows(data)
         with self.log.timing("train"), spreading_fits(self.scheduler):
             task = self._task(data, blocks)
+            if data.examples:
+                return self._train_on_examples(data, task)
             method, choice = method_named(task.settings.method), choose_k(task, data.network)
             state = method.fit(task, choice.k, data.network, choice.start)
             assignment = method.assigner(state, self.compute)(task.x)
@@ -76,11 +95,35 @@ class Fitter:
                 evidence=choice.evidence,
             )
 
+    def _train_on_examples(self, data: TrainingData, task: FitInput) -> Fit:
+        """Anchor the network to the partition that the examples give, under their names."""
+        assert data.examples is not None and task.settings.k_range is not None
+        method, k = method_named(task.settings.method), task.settings.k_range[0]
+        refuse_unteachable(method, task.settings)
+        taught, names = teach(data, k, self.compute.seed), names_of(data.examples)[1]
+        state = method.fit(replace(task, x=taught.x), k, data.network, taught.labels)
+        assign, examples = method.assigner(state, self.compute), taught.x[taught.rows]
+        pins = Pins.of(examples, taught.answers, assign(examples))
+        order = _largest_first(pins.apply(assignment := assign(taught.x), taught.x).labels, k)
+        pins = replace(pins, clusters=np.argsort(order)[pins.clusters])
+        rows = slice(len(data.x))
+        sample = Assignment(assignment.embedding[rows], assignment.membership[rows])
+        fit = build_model(
+            *(data, task.settings, state.renumbered(order), SegmentMap.plain(k)),
+            pins.apply(sample.renumbered(order), data.x),
+            [names[cluster] if cluster < len(names) else None for cluster in order],
+            pins=pins,
+        )
+        return replace(
+            fit, review=review(data, taught, np.take(fit.model.names, np.argsort(order)).tolist())
+        )
+
     def _task(self, data: TrainingData, blocks: Blocks | None = None) -> FitInput:
         task = task_for(data, data.settings, self.compute, self.log, blocks)
         if self.snapshots is None:
             return task
         fingerprint = sha256(msgspec.json.encode([task.settings, self.compute.seed]))
+        fingerprint.update(to_arrow(data.examples) if data.examples else b"")
         for array in (task.x, *(data.network.weights.values() if data.network else ())):
             fingerprint.update(array.data)
         return replace(task, snapshots=self.snapshots(fingerprint.hexdigest()))

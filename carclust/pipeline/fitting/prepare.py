@@ -10,6 +10,7 @@ import msgspec
 from carclust.errors import InputError
 from carclust.features.encode.fit import fit_encoder
 from carclust.features.infer.table import extend_plan, infer_plan
+from carclust.features.infer.titles import with_names
 from carclust.features.parse.cleaned import cleaned_cells
 from carclust.features.parse.reader import RowReader
 from carclust.features.parse.rows import Parsed, placeable
@@ -22,6 +23,7 @@ from carclust.pipeline.fitting.order import canonical_order
 from carclust.pipeline.labelling.batches import RowSource
 from carclust.pipeline.options import ParsedOptions, overlaid
 from carclust.settings import Reading
+from carclust.tables.read.source import Source
 from carclust.tables.sampling import Sample, sample_table
 from carclust.tables.table import Table
 from carclust.tables.write.output import open_output
@@ -31,18 +33,29 @@ IMAGE_SAMPLE_ROWS = 100_000
 
 
 class RecipeSources:
-    """The user's recipe, preset and flags, before there is a table to apply them to."""
+    """The user's recipe, preset, flags and examples, before there is a table to apply them to."""
 
-    def __init__(self, recipe: str | Path | None, preset: str | None, given: ParsedOptions) -> None:
+    def __init__(
+        self,
+        recipe: str | Path | None,
+        preset: str | None,
+        given: ParsedOptions,
+        examples: Source | None = None,
+    ) -> None:
         self.recipe = None if recipe is None else load_recipe(Path(recipe))
         self.path, self.preset = recipe, preset
-        self.given = given
+        self.given, self.examples = given, examples
 
     @property
     def reading(self) -> Reading:
         """How to open the table."""
         flags = msgspec.to_builtins(self.given.reading)
         return msgspec.structs.replace(self.recipe.reading if self.recipe else Reading(), **flags)
+
+    @property
+    def k(self) -> int | str | None:
+        """The k that the user gave. That of a preset or a shipped recipe yields to examples."""
+        return {**(self.recipe.training if self.recipe else {}), **self.given.training}.get("k")
 
     @property
     def asked(self) -> dict[str, Any]:
@@ -62,18 +75,30 @@ class RecipeSources:
 
 
 def prepare(
-    table: Table, recipe: Recipe, training: Mapping[str, Any], seed: int, observer: Observer
+    table: Table,
+    recipe: Recipe,
+    training: Mapping[str, Any],
+    seed: int,
+    observer: Observer,
+    taught: bool = False,
 ) -> TrainingData:
-    """Sample the table, decide what its columns are, and learn their scales."""
+    """Sample the table, decide what its columns are, and learn their scales.
+
+    Where the fit is `taught` by examples, names are features too, since those tell their worth.
+    """
     labels = [name for name, rule in recipe.columns.items() if rule.role == "label"]
     sample = _draw_sample(table, bool(recipe.image_shape), labels, seed, observer)
     plan = infer_plan(sample, recipe, observer)
+    language_model = (
+        recipe.language_model if any(c.role == "text" for c in plan.features) else "none"
+    )
+    plan = with_names(plan, recipe) if taught else plan
     reader = RowReader(plan, table.columns, table.name, recipe.reading)
     parsed = _in_order(plan, reader.parse(sample.cells), table)
     for warning in reader.warnings():
         observer.warn(warning)
     values = parsed.values[placeable(plan, parsed.values)]
-    encoder = fit_encoder(plan, values, recipe.scaling, recipe.language_model, observer)
+    encoder = fit_encoder(plan, values, recipe.scaling, language_model, observer)
     settings = overlaid(recipe.training, training)
     data = TrainingData(
         plan, recipe.scaling, encoder, parsed, _name(table), sample.rows, settings, recipe=recipe

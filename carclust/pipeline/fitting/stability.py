@@ -33,6 +33,9 @@ def measure_stability(
     from joblib import Parallel, delayed
     from sklearn.metrics import adjusted_rand_score
 
+    if model.pins:
+        observer.warn("Stability is null: these segments come from examples, which a refit lacks.")
+        return None
     size = int(RESAMPLED_SHARE * len(x))
     seeds = np.random.default_rng(compute.seed).integers(2**31, size=REFITS).tolist()
     resamples = [sample_rows(len(x), size, seed) for seed in seeds]

@@ -110,7 +110,7 @@ def kept_columns(table: Table, keep: tuple[str, ...]) -> list[str]:
 
 
 def _beside(cells: pa.RecordBatch, added: dict[str, pa.Array]) -> pa.RecordBatch:
-    names = [*_moved_aside(cells.schema.names, list(added)), *added]
+    names = [*moved_aside(cells.schema.names, list(added)), *added]
     fields = [*cells.schema, *(pa.field(name, column.type) for name, column in added.items())]
     schema = pa.schema(map(pa.Field.with_name, fields, names))  # with a sheet's number formats
     return pa.record_batch([*cells.columns, *added.values()], schema=schema)
@@ -120,7 +120,7 @@ def _dates(days: pa.Array) -> pa.Array:
     return pc.round(pc.multiply(days, 86_400)).cast(pa.int64()).cast(pa.timestamp("s"))
 
 
-def _moved_aside(inputs: list[str], added: list[str]) -> list[str]:
+def moved_aside(inputs: list[str], added: list[str]) -> list[str]:
     """Rename the input columns that an added one would clash with, to NAME_input."""
     clashing = {header_key(name) for name in added}
     taken, names = {*inputs, *added}, []

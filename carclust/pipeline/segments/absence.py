@@ -4,15 +4,12 @@ Its earlier rows are carried into the refit and stored again, for as long as it 
 method then has something to fit that cluster to, and the checks on new data still know its values.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from carclust.arrays import Bools, Ints
-from carclust.features.parse.rows import Parsed
-from carclust.features.plan import Plan
+from carclust.features.parse.rows import Parsed, stacked
 from carclust.pipeline.fitting.data import TrainingData
 
 DEPLETED = 0.25  # of its earlier rows: what is left may be only the fringes of its neighbours
@@ -46,14 +43,4 @@ def with_carried(data: TrainingData, carried: Parsed | None) -> TrainingData:
     """The data with the carried rows after its own."""
     if carried is None:
         return data
-    return replace(data, sample=Parsed(_stacked(data.plan, [data.sample.values, carried.values])))
-
-
-def _stacked(plan: Plan, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Parsed values from several tables as one, with its levels in the plan's order."""
-    values = pd.concat(parts, ignore_index=True)
-    for column in (c for c in plan.columns if c.role == "category" and c.name in values):
-        found = (level for part in parts for level in part[column.name].cat.categories)
-        levels = dict.fromkeys([*column.levels, *column.rare, *found])
-        values[column.name] = pd.Categorical(values[column.name].astype(object), list(levels))
-    return values
+    return replace(data, sample=Parsed(stacked(data.plan, [data.sample.values, carried.values])))

@@ -35,7 +35,9 @@ def rebuilt(
     segments = model.segments.located(model.state, assignment)
     given = [names.get(number) for number in segments.ids]
     evidence = model.evidence if model.evidence and model.evidence.chosen == model.k else None
-    fit = build_model(known, model.settings, model.state, segments, assignment, given, evidence)
+    fit = build_model(
+        known, model.settings, model.state, segments, assignment, given, evidence, model.pins
+    )
     if model.carried is None:
         return fit
     return apply_model(replace(fit.model, carried=model.carried), data, compute)

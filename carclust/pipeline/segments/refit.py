@@ -8,18 +8,24 @@ import msgspec
 
 from carclust.errors import InputError
 from carclust.observer import Observer
+from carclust.pipeline.examples.pins import Pins
+from carclust.pipeline.examples.reading import read_answers
+from carclust.pipeline.examples.review import review
+from carclust.pipeline.examples.revising import revise
+from carclust.pipeline.examples.teaching import refuse_unteachable, with_examples
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.fitting.describe import Fit
 from carclust.pipeline.fitting.fit import blocks_of, checked_method, count_distinct, task_for
 from carclust.pipeline.fitting.prepare import resampled
 from carclust.pipeline.labelling.admission import Admitted
 from carclust.pipeline.labelling.table import PredictOptions
-from carclust.pipeline.model import Model
+from carclust.pipeline.model import Model, input_columns
 from carclust.pipeline.options import overlaid
 from carclust.pipeline.segments.absence import with_carried
 from carclust.pipeline.segments.changes import compare
 from carclust.pipeline.segments.novelty import Novelty
 from carclust.pipeline.segments.rebuild import assign_clusters, rebuilt
+from carclust.tables.read.source import Source
 from carclust.tables.table import Table
 
 
@@ -32,6 +38,7 @@ class Refitter:
     training: Mapping[str, Any] = field(default_factory=dict)  # settings for this refit alone
     centres_only: bool = False
     fixed_k: bool = False
+    examples: Source | None = None
 
     def refit(self, model: Model, fitted: TrainingData, table: Table, admitted: Admitted) -> Fit:
         """Continue from `model` and the data that it was `fitted` on, with its scales frozen."""
@@ -54,18 +61,32 @@ class Refitter:
         whole = changes.carried is None and taught.all()
         blocks = blocks_of(data, table, reading, admitted.screen) if whole else None
         task = task_for(known, settings, compute, self.log, blocks)
-        task, held = replace(task, x=known.x[taught]), claims.of(taught)
+        task, held, revision = replace(task, x=known.x[taught]), claims.of(taught), None
+        if data.examples:
+            refuse_unteachable(method, task.settings)
+            revision = revise(model, fitted, data, task.x, held.labels, may_add, compute)
+            task, held = replace(task, x=revision.taught.x), revision.claims(held)
+            claims.labels[taught] = held.labels[: taught.sum()]
         state = method.refit(task, model.state, held.labels, self.centres_only)
-        moved = replace(model, state=state, carried=changes.carried)
+        moved = replace(model, state=state, carried=changes.carried, pins=None)
         embedding = assign_clusters(moved, task.x, compute).embedding
         moved = replace(moved, state=method.hold(state, model.state, embedding, held))
+        if revision:
+            x, answers = task.x[revision.taught.rows], revision.taught.answers
+            moved = replace(moved, pins=Pins.of(x, answers, assign_clusters(moved, x, compute)))
 
         clusters = assign_clusters(moved, known.x, compute)
         segments = model.segments.with_clusters(state.k - model.state.k)
         segments = segments.following(clusters, known.x, changes.moves)
         segments = replace(segments, claimed=changes.lasting(claims, clusters.labels))
         names = dict(zip(model.ids, model.names, strict=True))
-        return rebuilt(replace(moved, segments=segments), data, clusters, names, compute)
+        names |= {segments.clusters[c]: n for c, n in revision.names.items()} if revision else {}
+        fit = rebuilt(replace(moved, segments=segments), data, clusters, names, compute)
+        if not (revision and revision.is_new):
+            return fit
+        called = dict(zip(fit.model.ids, fit.model.names, strict=True))
+        of_clusters = [called.get(number, f"segment {number}") for number in segments.clusters]
+        return replace(fit, review=review(data, revision.taught, of_clusters))
 
     def _current(
         self, model: Model, fitted: TrainingData, table: Table, admitted: Admitted
@@ -78,6 +99,8 @@ class Refitter:
                 f"{table.name} has fewer distinct rows than the model's {model.k} segments. "
                 "`update` takes the whole current table; `predict` labels a few new rows."
             )
+        answers = read_answers(self.examples, input_columns(data.plan), reading, self.log)
+        data = with_examples(data, answers, table, reading, self.log)
         if data.network is None:
             return data
         from carclust.methods.deep.pretraining import pad_inputs
@@ -96,7 +119,9 @@ def announce(before: Model, fit: Fit, sizes: Sequence[int] | None, observer: Obs
     """Warn of segments that have come or gone, so that even a quiet job tells its owner."""
     for segment in fit.profile.sized(sizes):
         called = f"{segment.cluster} ({segment.name})"
-        if segment.cluster not in before.ids:
+        if segment.cluster not in before.ids and segment.name not in fit.model.segments.generated:
+            observer.note(f"New segment {called}, from the examples.")
+        elif segment.cluster not in before.ids:
             observer.warn(
                 f"New segment {called}: {segment.size:,} rows of {fit.data.table} are a new kind "
                 "of product. `rollback` undoes this, and --fixed-k forbids it."

@@ -33,6 +33,7 @@ def run(
     model: Place = "saves",
     recipe: Place | None = None,
     preset: str | None = None,
+    examples: Source | None = None,
     cleaned: Place | None = None,
     report: Place | None = None,
     summary: Place | None = None,
@@ -46,9 +47,9 @@ def run(
 ) -> Segmentation:
     """Fit and publish a model, label the table into `output`, and score the segments."""
     given = ParsedOptions(options, *FIT_GROUPS, training=Training.__struct_fields__)
-    sources = RecipeSources(recipe, preset, given)
+    sources = RecipeSources(recipe, preset, given, examples)
     job = PredictOptions(sources.reading, given.compute, given.writing, given.limits)
-    refuse_clobbering(model, [table, recipe], output, cleaned, report, summary)
+    refuse_clobbering(model, [table, recipe, examples], output, cleaned, report, summary)
     refuse_other_format(cleaned, TABLE_FORMATS)
     refuse_other_format(report, REPORT_FORMATS)
     with run_log("run", summary, observer) as log, ExitStack() as stack:

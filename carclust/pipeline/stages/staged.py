@@ -9,6 +9,8 @@ from carclust.errors import InputError
 from carclust.features.recipe.resolve import load_preset, load_recipe
 from carclust.observer import Observer
 from carclust.pipeline import results
+from carclust.pipeline.examples.reading import read_answers
+from carclust.pipeline.examples.teaching import with_examples, with_their_k
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.fitting.fit import blocks_of, checked_method
 from carclust.pipeline.fitting.prepare import RecipeSources, resampled, write_cleaned
@@ -86,6 +88,7 @@ def train(
     model: Place = "saves",
     recipe: Place | None = None,
     preset: str | None = None,
+    examples: Source | None = None,
     force: bool = False,
     resume: bool = False,
     scheduler: str | None = None,
@@ -103,7 +106,7 @@ def train(
         if method.has_network:
             data = replace(data, network=stored.network)
             _require_pretrained(writer, data, before)
-        blocks = None
+        blocks, opened = None, None
         if table is not None:
             columns = input_columns(data.plan)
             opened = stack.enter_context(open_table(table, given.reading, log, columns))
@@ -113,12 +116,23 @@ def train(
             log.note(
                 f"Fitting the sample. For every row, run {writer.folder.command('train TABLE')}."
             )
+        answers = read_answers(examples, input_columns(data.plan), given.reading, log)
+        # A new file stands in for the stored examples, as it would in `run`.
+        data = replace(data, examples=None) if answers else data
+        data = with_examples(data, answers, opened, given.reading, log)
+        data = with_their_k(data, RecipeSources(recipe, None, given).k or _kept_k(data, before))
         replacing = writer.check_replacing(data)
         result = writer.fitter(scheduler).train(data, blocks)
         # Later trials start again from what was given before this stage, with the same network.
-        kept = replace(data, settings=before.settings, forced=False)
+        settings = before.settings | ({"k": data.settings["k"]} if data.examples else {})
+        kept = replace(data, settings=settings, forced=False)
         writer.publish(replace(result, data=kept), replacing, command="train")
     return results.segmentation(result)
+
+
+def _kept_k(data: TrainingData, before: TrainingData) -> int | str | None:
+    """The stored k, if it was chosen for these very examples."""
+    return before.settings.get("k") if data.examples is before.examples else None
 
 
 def _instructed(

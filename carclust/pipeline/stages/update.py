@@ -30,6 +30,7 @@ def update(
     output: str | Path | None = None,
     *,
     model: str | Path = "saves",
+    examples: Source | None = None,
     centres_only: bool = False,
     fixed_k: bool = False,
     summary: str | Path | None = None,
@@ -39,7 +40,7 @@ def update(
     """Refit the published model on the whole current table, and label that into `output`."""
     given = ParsedOptions(options, Reading, Compute, Writing, Limits, training=UPDATE_FIELDS)
     job = PredictOptions.of(given)
-    refuse_clobbering(model, [table], output, summary)
+    refuse_clobbering(model, [table, examples], output, summary)
     with run_log("update", summary, observer) as log, ExitStack() as stack:
         stack.enter_context(model_writer(model, given.compute, log))
         stored = SavedModel.published(model)
@@ -53,7 +54,7 @@ def update(
             before = admit(stored.model, stored.data, opened, job, log)
         with log.timing("train"):
             data = replace(stored.data, network=stored.network)
-            refitter = Refitter(job, log, given.training, centres_only, fixed_k)
+            refitter = Refitter(job, log, given.training, centres_only, fixed_k, examples)
             result = refitter.refit(stored.model, data, opened, before)
         with log.timing("predict"):
             again, unlimited = RunLog(log), replace(job, limits=Limits())

@@ -1,0 +1,1 @@
+"""Rows that the user has put in segments of their own."""
