@@ -164,9 +164,9 @@ def sound_tables(case: Case) -> Iterator[Trial]:
         yield "one segment absent", values[labels != segment], set()
         rest = whole[case.labels(whole) != segment]
         yield "the same, 30% replaced", _drawn(rest, (labels != segment).sum(), random), set()
-    for name in (column.name for column in case.numbers if is_price(column)):
+    if prices := [column.name for column in case.numbers if is_price(column)]:
         for factor in (0.8, 1.25):
-            yield "prices −20% or +25%", values.assign(**{name: values[name] * factor}), set()
+            yield "prices −20% or +25%", values.assign(**(values[prices] * factor)), set()
 
 
 def faulty_tables(case: Case) -> Iterator[Trial]:
