@@ -112,6 +112,27 @@ def test_edits_survive_an_update_and_are_undone_by_rollback(grouped):
     assert labels().equals(first)
 
 
+def test_examples_name_the_parts_of_a_split_and_keep_their_answers_through_later_edits(here):
+    table = groups([60, 50, 40])
+    group = table.pop("group")
+    table.to_csv("t.csv", index=False)
+    invoke("run", "t.csv", "-k", 2, "-q")
+    invoke("split", 0)
+    expected = group.map(dict(enumerate("abc")))
+    first_part, second_part = (labels().query(f"cluster == '{n}'").index for n in (0, 2))
+    expected[first_part[9]] = expected[second_part[0]]
+    examples = table.assign(segment=expected)
+    examples.loc[[*examples.groupby(group).head(4).index, first_part[9]]].to_csv(
+        "e.csv", index=False
+    )
+    invoke("update", "t.csv", "--examples", "e.csv")
+    assert labels()["segment"].tolist() == expected.tolist()
+    invoke("merge", 1, 2, "--name", "rest")
+    invoke("update", "t.csv")
+    expected[expected != expected[first_part[0]]] = "rest"
+    assert labels()["segment"].tolist() == expected.tolist()
+
+
 def test_the_absent_part_of_a_split_keeps_its_place(grouped):
     invoke("split", 0)
     before = labels()

@@ -25,7 +25,7 @@ class Revision:
 
     taught: Taught
     names: dict[int, str]  # for the clusters that new answers name
-    is_new: bool  # whether any answer is
+    new: Bools  # for each example, whether its answer is
 
     def claims(self, before: Claims) -> Claims:
         """The claims of the taught rows, of which an example's is the strongest."""
@@ -83,7 +83,7 @@ def revise(
         labels = np.where(now != was, now, labels)
     found = find_rows(x, x[rows])
     labels = np.where(found >= 0, answers[found], labels)
-    return Revision(Taught(x, rows, answers, labels, scales), renamed, not stored.all())
+    return Revision(Taught(x, rows, answers, labels, scales), renamed, ~stored)
 
 
 def _stored(

@@ -1,4 +1,4 @@
-"""The two edits that a user can make to segments. Neither touches the method's own clusters."""
+"""The edits that a user can make to segments. None touches the method's own clusters."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from carclust.arrays import Floats, Ints
 from carclust.methods.base import Assignment
 from carclust.methods.geometry import cluster_means, sample_rows, single_threaded, softmax, widened
 from carclust.methods.tracking import real_shifts, track_clusters
+from carclust.pipeline.examples.pins import find_rows
 
 FITTING_ROWS = 10_000
 FIDELITY = 10.0  # the inverse of the penalty on weights: a split should copy its partition closely
@@ -92,4 +93,19 @@ class Split:
         return Split.fitted(self.parts, x, labels)
 
 
-Edit = Merge | Split
+@dataclass(frozen=True)
+class Answer:
+    """Examples go to the segment that the user gave them, which earlier edits would not do."""
+
+    parts: tuple[int]
+    x: Floats
+
+    def apply(self, memberships: Memberships, numbers: Ints, x: Floats) -> None:
+        """Give these products wholly to the segment, in place."""
+        rows = find_rows(x[:, : self.x.shape[1]], self.x) >= 0
+        for number, membership in memberships.items():
+            memberships[number] = np.where(rows, np.float32(number in self.parts), membership)
+        numbers[rows] = self.parts[0]
+
+
+Edit = Merge | Split | Answer

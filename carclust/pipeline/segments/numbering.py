@@ -1,7 +1,7 @@
 """The map from a method's clusters to numbered segments."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,10 +10,10 @@ import numpy as np
 from carclust.arrays import Arrays, Floats, Ints
 from carclust.methods.base import Assignment, FittedParams
 from carclust.methods.geometry import cluster_means
-from carclust.pipeline.segments.edits import Edit, Merge, Split
+from carclust.pipeline.segments.edits import Answer, Edit, Merge, Split
 
 _BELOW = 0.999  # a capped membership, as a share of the row's own: the gap survives rounding
-_SPLIT_ARRAYS = ("weights", "bias", "means")
+_EDITS: dict[str, Any] = {"split": Split, "merge": Merge, "answer": Answer}
 
 
 @dataclass(frozen=True)
@@ -114,25 +114,24 @@ class SegmentMap:
         arrays: Arrays = {} if self.claimed is None else {"claimed": self.claimed}
         if self.edited_centres is not None:
             arrays["centres"] = self.edited_centres
-        edits = []
+        edits = [{type(edit).__name__.lower(): list(edit.parts)} for edit in self.edits]
         for i, edit in enumerate(self.edits):
-            edits.append({"split" if isinstance(edit, Split) else "merge": list(edit.parts)})
-            if isinstance(edit, Split):
-                arrays |= {f"edit{i}_{name}": getattr(edit, name) for name in _SPLIT_ARRAYS}
+            arrays |= {
+                f"edit{i}_{part.name}": getattr(edit, part.name) for part in fields(edit)[1:]
+            }
         meta = {"clusters": list(self.clusters), "edits": edits, "generated": list(self.generated)}
         return meta, arrays
 
     @classmethod
     def restore(cls, meta: dict[str, Any], arrays: Arrays) -> "SegmentMap":
         """The inverse of `export`."""
-        edits = tuple(
-            Split(tuple(edit["split"]), *(arrays[f"edit{i}_{name}"] for name in _SPLIT_ARRAYS))
-            if "split" in edit
-            else Merge(tuple(edit["merge"]))
-            for i, edit in enumerate(meta["edits"])
-        )
+        edits = []
+        for i, edit in enumerate(meta["edits"]):
+            ((name, parts),) = edit.items()
+            own = (arrays[f"edit{i}_{part.name}"] for part in fields(_EDITS[name])[1:])
+            edits.append(_EDITS[name](tuple(parts), *own))
         clusters, generated = tuple(meta["clusters"]), tuple(meta["generated"])
-        return cls(clusters, edits, arrays.get("centres"), generated, arrays.get("claimed"))
+        return cls(clusters, tuple(edits), arrays.get("centres"), generated, arrays.get("claimed"))
 
     def _start(self, clusters: Assignment) -> tuple[dict[int, Floats], Ints]:
         memberships = dict(zip(self.clusters, clusters.membership.T, strict=True))

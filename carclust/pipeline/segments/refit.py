@@ -22,6 +22,7 @@ from carclust.pipeline.labelling.table import PredictOptions
 from carclust.pipeline.model import Model, input_columns
 from carclust.pipeline.options import overlaid
 from carclust.pipeline.segments.absence import with_carried
+from carclust.pipeline.segments.answers import keeping_answers, named_by_examples
 from carclust.pipeline.segments.changes import compare
 from carclust.pipeline.segments.novelty import Novelty
 from carclust.pipeline.segments.rebuild import assign_clusters, rebuilt
@@ -50,6 +51,7 @@ class Refitter:
         settings = overlaid(msgspec.to_builtins(model.settings), self.training)
         method = checked_method(settings, self.training, compute)
         data = self._current(model, fitted, table, admitted)
+        model = named_by_examples(model, fitted, data, compute)
         changes = compare(model, fitted, data, compute)
         may_add = not (self.fixed_k or self.centres_only)
         if changes.novelty.kinds and not may_add:
@@ -81,8 +83,11 @@ class Refitter:
         segments = replace(segments, claimed=changes.lasting(claims, clusters.labels))
         names = dict(zip(model.ids, model.names, strict=True))
         names |= {segments.clusters[c]: n for c, n in revision.names.items()} if revision else {}
-        fit = rebuilt(replace(moved, segments=segments), data, clusters, names, compute)
-        if not (revision and revision.is_new):
+        moved = replace(moved, segments=segments)
+        if revision and segments.edits:
+            moved = keeping_answers(moved, data, revision.new, names, compute)
+        fit = rebuilt(moved, data, clusters, names, compute)
+        if not (revision and revision.new.any()):
             return fit
         called = dict(zip(fit.model.ids, fit.model.names, strict=True))
         of_clusters = [called.get(number, f"segment {number}") for number in segments.clusters]
