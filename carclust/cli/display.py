@@ -13,7 +13,7 @@ from carclust.methods.evidence import KEvidence
 
 if TYPE_CHECKING:
     from carclust.pipeline.examples.review import Review
-    from carclust.pipeline.results import Preprocessed, Pretrained, Segmentation
+    from carclust.pipeline.results import Preprocessed, Pretrained, Segmentation, TextUse
 
 _COLUMNS_SHOWN = 200
 _ROLE_STYLES = {"number": "green", "category": "cyan", "text": "magenta", "label": "yellow"}
@@ -37,6 +37,7 @@ def show_plan(console: Console, result: "Preprocessed") -> None:
         console.print(f"{len(result.columns) - _COLUMNS_SHOWN:,} more columns are in --json.")
     if result.sampled_rows < result.rows:
         console.print(f"Missing cells are counted in a sample of {result.sampled_rows:,} rows.")
+    _show_text(console, result.text)
 
 
 def show_autoencoder(console: Console, result: "Pretrained") -> None:
@@ -67,6 +68,7 @@ def show_segmentation(console: Console, result: "Segmentation") -> None:
     if result.scores:
         console.print(Text(" ".join(verdict(result.scores))))
     show_driver(console, result.driver)
+    _show_text(console, result.text)
     if result.examples:
         _show_review(console, result.examples)
     if result.changed is not None:
@@ -80,6 +82,16 @@ def with_scores(result: "Segmentation") -> dict[str, Any]:
     """A segmentation's JSON, with the keys of `evaluate` beside its own."""
     data = msgspec.to_builtins(result)
     return {**(data.pop("scores") or {}), **data}
+
+
+def _show_text(console: Console, text: "TextUse | None") -> None:
+    if text:
+        columns = ", ".join(shorten(name, 40) for name in text.columns)
+        why = f", since {text.why_no_language_model}" if text.why_no_language_model else ""
+        reader = text.language_model or f"TF-IDF alone{why}"
+        console.print(
+            Text(f"Text ({columns}) counts for {percent(text.share)}, and is read by {reader}.")
+        )
 
 
 def _show_review(console: Console, review: "Review") -> None:

@@ -1,6 +1,5 @@
 """An exported network, run by ONNX Runtime. Nothing here imports MindSpore."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +9,7 @@ import numpy as np
 
 from carclust.arrays import Floats
 from carclust.nn.blocks import in_blocks
+from carclust.onnx_session import onnx_session
 
 INPUT = "features"
 OUTPUTS = ("embedding", "membership")  # the second only where there is a ClusteringLayer
@@ -34,14 +34,7 @@ class Graph:
 
     @cached_property
     def _session(self) -> Any:
-        # Read as the library loads, which otherwise stores a device ID and reports to its maker.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # helper threads spin, and the reader needs the cores
-        options.log_severity_level = 4  # errors still raise
-        return onnxruntime.InferenceSession(self.content, options, ["CPUExecutionProvider"])
+        return onnx_session(self.content)  # on one thread: the reader needs the other cores
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_session"}

@@ -14,6 +14,8 @@ from carclust.pipeline.examples.review import Review
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.fitting.describe import Fit
 
+_JUDGED_ROWS = 5000
+
 
 class PlannedColumn(msgspec.Struct, frozen=True, kw_only=True):
     """What `preprocess` decided about one column."""
@@ -28,6 +30,16 @@ class PlannedColumn(msgspec.Struct, frozen=True, kw_only=True):
     derived_from: str | None
 
 
+class TextUse(msgspec.Struct, frozen=True, kw_only=True):
+    """How much the text columns count, and what read them."""
+
+    columns: list[str]
+    leads: bool
+    share: float  # of the features' variance
+    language_model: str | None
+    why_no_language_model: str | None
+
+
 class Preprocessed(msgspec.Struct, frozen=True, kw_only=True):
     """The column plan. Counts of missing cells are of the sample."""
 
@@ -35,6 +47,7 @@ class Preprocessed(msgspec.Struct, frozen=True, kw_only=True):
     sampled_rows: int
     features: int
     columns: dict[str, PlannedColumn]
+    text: TextUse | None = None
 
 
 class Pretrained(msgspec.Struct, frozen=True, kw_only=True):
@@ -64,6 +77,7 @@ class Segmentation(msgspec.Struct, frozen=True, kw_only=True):
     added: list[int] = []  # after `update` or `split`: the numbers of the new segments
     examples: Review | None = None  # after a fit that learnt from new examples
     scores: Evaluation | None = None  # after `run`
+    text: TextUse | None = None
 
 
 def preprocessed(data: TrainingData) -> Preprocessed:
@@ -121,4 +135,20 @@ def _shape(data: TrainingData) -> dict[str, Any]:
         "rows": data.rows,
         "sampled_rows": len(data.sample.values),
         "features": len(data.encoder.layout.sources),
+        "text": _text_use(data),
     }
+
+
+def _text_use(data: TrainingData) -> TextUse | None:
+    columns = [column.name for column in data.plan.features if column.role == "text"]
+    if not columns:
+        return None
+    design, variances = data.encoder.design, data.x[:_JUDGED_ROWS].var(axis=0)
+    of_text = variances @ [feature.source in columns for feature in design.features]
+    return TextUse(
+        columns=columns,
+        leads=data.plan.text_leads or len(columns) == len(data.plan.features),
+        share=round(float(of_text / max(variances.sum(), 1e-12)), 3),
+        language_model=design.language_model or None,
+        why_no_language_model=design.why_no_language_model or None,
+    )

@@ -63,6 +63,7 @@ class Design(msgspec.Struct, frozen=True, kw_only=True):
     image_shape: tuple[int, int] | None
     text_leads: bool = False
     language_model: str = ""  # the one that taught the projection of text, if any did
+    why_no_language_model: str = ""
     within: Groups | None = None
 
     def with_levels(self, plan: Plan) -> "Design":

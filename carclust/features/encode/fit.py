@@ -15,7 +15,7 @@ from carclust.features.encode.blanks import fit_filler
 from carclust.features.encode.design import Bag, Design, Feature, feature_of, numbers_of
 from carclust.features.encode.encoder import Encoder, counts_of, weighted_terms
 from carclust.features.encode.language_model import load_language_model
-from carclust.features.encode.meaning import text_axes
+from carclust.features.encode.meaning import Teacher, text_axes
 from carclust.features.encode.scaling import Scales, balanced_scales, pixel_scales, plain_scales
 from carclust.features.encode.within import fit_groups, group_of
 from carclust.features.plan import Column, Plan
@@ -33,6 +33,7 @@ def fit_encoder(
     scaling: Scaling,
     language_model: str | None = None,
     observer: Observer | None = None,
+    threads: int | None = None,
 ) -> Encoder:
     """Learn the scales, vocabulary, levels and balance of the plan's features from `values`."""
     plain = scaling.style == "minmax"
@@ -44,9 +45,9 @@ def fit_encoder(
     features = [feature_of(c, "pixel" if plan.image_shape else "number") for c in numbers]
     features += [feature_of(c, "number") for c in ordered]
 
-    bags, teacher = [], ""
+    bags, teacher = [], Teacher()
     if texts := [c for c in plan.features if c.role == "text"]:
-        bag, teacher = _fit_text(texts, values, language_model, observer or Observer())
+        bag, teacher = _fit_text(texts, values, language_model, threads, observer or Observer())
         bags.append(bag)
     if counted:
         bags.append(_fit_counts(counted, values))
@@ -65,7 +66,8 @@ def fit_encoder(
         category_weight=scaling.category_weight or (1.0 if plain else CATEGORY_WEIGHT),
         image_shape=plan.image_shape,
         text_leads=plan.text_leads,
-        language_model=teacher,
+        language_model=teacher.name,
+        why_no_language_model=teacher.why_none,
         within=within,
     )
     encoder = Encoder(design.with_levels(plan), scales, tuple(p for _, p, _ in bags), groups)
@@ -123,9 +125,13 @@ def _fit_scales(
 
 
 def _fit_text(
-    columns: list[Column], values: pd.DataFrame, language_model: str | None, observer: Observer
-) -> tuple[_FittedBag, str]:
-    """All the text columns as one bag, and the name of the language model that taught it."""
+    columns: list[Column],
+    values: pd.DataFrame,
+    language_model: str | None,
+    threads: int | None,
+    observer: Observer,
+) -> tuple[_FittedBag, Teacher]:
+    """All the text columns as one bag, and the language model that taught it."""
     names = [column.name for column in columns]
     distinct = values[names].fillna("").drop_duplicates()
     shortest_first = sorted(names, key=lambda name: distinct[name].str.len().mean())
@@ -138,7 +144,7 @@ def _fit_text(
     counts = counts_of(bag, pa.array(bag.vocabulary, pa.large_string()), distinct)
     idf = text.inverse_frequencies(sum(counts[1:], counts[0]))
     weighted = weighted_terms(bag, counts, idf)
-    load = partial(load_language_model, language_model, observer)
+    load = partial(load_language_model, language_model, threads, observer)
     axes, teacher = text_axes(weighted, joined.tolist(), load, observer)
     feature = msgspec.structs.replace(
         feature_of(columns[0], "component"), weight=weights.max().item()

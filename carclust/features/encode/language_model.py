@@ -1,39 +1,42 @@
 """The pretrained sentence model that reads titles during a fit. It runs on this machine."""
 
-from concurrent.futures import Future
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from threading import Thread
-from typing import Any
 
 import numpy as np
 
-from carclust.arrays import Floats
+from carclust.arrays import Floats, Ints
 from carclust.errors import InputError
+from carclust.features.encode.hub import GRAPHS, TOKENIZER, cached, downloaded
 from carclust.observer import Observer
+from carclust.onnx_session import onnx_session
 
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
-GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-TOKENIZER = "tokenizer.json"
+DEFAULT_SOURCE = "sentence-transformers/all-MiniLM-L6-v2"  # the model that DEFAULT is exported from
 MAX_TOKENS = 48  # of one text: a product is named at its start
 BATCH_TOKENS = 1024
-PATIENCE = 5.0  # seconds that the hub has to answer
 
 
 class LanguageModel:
     """An ONNX sentence encoder with its tokenizer."""
 
-    def __init__(self, name: str, graph: Path, tokenizer: Path) -> None:
+    def __init__(self, name: str, graph: Path, tokenizer: Path, threads: int | None) -> None:
+        from joblib import cpu_count
         from tokenizers import Tokenizer, Truncation
 
         self.name, self._graph = name, graph
-        loaded = Tokenizer.from_file(str(tokenizer))
-        loaded.padding, loaded.truncation = None, Truncation(max_length=MAX_TOKENS)
-        self._tokenizer = loaded.compile()
+        with _blaming(tokenizer):
+            loaded = Tokenizer.from_file(str(tokenizer))
+            loaded.padding, loaded.truncation = None, Truncation(max_length=MAX_TOKENS)
+            self._tokenizer = loaded.compile()
+        with _blaming(graph):
+            self._session = onnx_session(graph, min(threads or cpu_count(), cpu_count()))
+        self._vectors(np.array(self.pieces(["a chair"])))
 
     def pieces(self, texts: list[str]) -> list[list[int]]:
         """The tokens that the model reads of each text."""
-        starts = [text[: 20 * MAX_TOKENS] for text in texts]
-        return [list(encoding.ids) for encoding in self._tokenizer.encode_batch(starts)]
+        return [list(self._tokenizer.encode(text[: 20 * MAX_TOKENS]).ids) or [0] for text in texts]
 
     def wordlike_share(self, pieces: list[list[int]]) -> float:
         """The share of tokens with two letters or more. Unknown scripts and codes have few."""
@@ -44,58 +47,55 @@ class LanguageModel:
 
     def embed(self, pieces: list[list[int]], observer: Observer) -> Floats:
         """Each text's mean token vector, at length 1. A batch has one length, so none is padded."""
-        import onnxruntime
-        from threadpoolctl import threadpool_info
-
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        options.intra_op_num_threads = min(pool["num_threads"] for pool in threadpool_info())
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        session = onnxruntime.InferenceSession(self._graph, options, ["CPUExecutionProvider"])
-        wanted = [given.name for given in session.get_inputs()]
         lengths = np.array([len(row) for row in pieces])
         vectors: dict[int, Floats] = {}
         for length in np.unique(lengths):
             rows = np.flatnonzero(lengths == length)
             for batch in np.array_split(rows, -(-len(rows) * length // BATCH_TOKENS)):
-                ids = np.array([pieces[row] for row in batch], np.int64)
-                inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
-                feed = {name: inputs.get(name, np.zeros_like(ids)) for name in wanted}
-                output = session.run(None, feed)[0]
-                vectors.update(
-                    zip(batch, output.mean(1) if output.ndim == 3 else output, strict=True)
-                )
+                found = self._vectors(np.array([pieces[row] for row in batch]))
+                vectors.update(zip(batch, found, strict=True))
                 observer.progress("reading text", len(vectors), len(pieces))
         means = np.array([vectors[row] for row in range(len(pieces))])
-        unit: Floats = means / np.linalg.norm(means, axis=1, keepdims=True)
+        unit: Floats = means / np.linalg.norm(means, axis=1, keepdims=True).clip(1e-12)
         return unit
 
+    def _vectors(self, ids: Ints) -> Floats:
+        ids = ids.astype(np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+        wanted = (given.name for given in self._session.get_inputs())
+        feed = {name: inputs.get(name, np.zeros_like(ids)) for name in wanted}
+        with _blaming(self._graph):
+            output = self._session.run(None, feed)[0]
+            vectors: Floats = output.mean(1) if output.ndim == 3 else output
+            if vectors.ndim != 2 or len(vectors) != len(ids) or not np.isfinite(vectors).all():
+                raise ValueError("it gives no vector for each text")
+        return vectors
 
-def load_language_model(choice: str | None, observer: Observer) -> LanguageModel | None:
-    """The model that `--language-model` names; None for "none", or if the hub cannot give it."""
+
+def load_language_model(
+    choice: str | None, threads: int | None, observer: Observer
+) -> LanguageModel | str:
+    """The model that `--language-model` names, or else the reason why there is none."""
     name = choice or DEFAULT
     if name.lower() == "none":
-        return None
+        return "the language model is switched off"
     folder = Path(name).expanduser()
-    if folder.exists() or name.startswith((".", "/", "~")) or name.count("/") > 1:
-        return _opened(folder.resolve().name, *_in_folder(folder))
+    is_path = name.startswith((".", "/", "~")) or name.count("/") > 1 or name.endswith("/")
+    if is_path or folder.exists():
+        graph, tokenizer = _in_folder(folder)
+        return LanguageModel(folder.resolve().name, graph, tokenizer, threads)
     name = name if "/" in name else f"{DEFAULT.partition('/')[0]}/{name}"
+    name = DEFAULT if name == DEFAULT_SOURCE else name
     try:
-        return _opened(name, *(_cached(name) or _downloaded(name, observer)))
+        graph, tokenizer = cached(name) or downloaded(name, observer)
+        return LanguageModel(name, graph, tokenizer, threads)
     except Exception as fault:  # the hub, its HTTP client and the disk each raise their own
-        reason = str(fault).strip().partition("\n")[0][:120] or type(fault).__name__
         observer.warn(
-            f"Cannot get the language model {name} ({reason}), so text is compared by its words "
-            "alone (TF-IDF). Give --language-model a folder that holds the model, or 'none'."
+            f"Cannot get the language model {name} ({_first_line(fault)}), so text is compared by "
+            "its words alone (TF-IDF). Give --language-model a folder that holds the model, or "
+            "'none'."
         )
-        return None
-
-
-def _opened(name: str, graph: Path, tokenizer: Path) -> LanguageModel:
-    try:
-        return LanguageModel(name, graph, tokenizer)
-    except Exception as fault:  # tokenizers raises the base class
-        raise InputError(f"Cannot read {tokenizer}: {fault}.") from None
+        return f"the language model {name} was unavailable"
 
 
 def _in_folder(folder: Path) -> tuple[Path, Path]:
@@ -108,49 +108,16 @@ def _in_folder(folder: Path) -> tuple[Path, Path]:
     return graph, folder / TOKENIZER
 
 
-def _cached(name: str) -> tuple[Path, Path] | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    tokenizer, *graphs = (try_to_load_from_cache(name, file) for file in (TOKENIZER, *GRAPHS))
-    graph = next((path for path in graphs if isinstance(path, str)), None)
-    return (Path(graph), Path(tokenizer)) if graph and isinstance(tokenizer, str) else None
-
-
-def _downloaded(name: str, observer: Observer) -> tuple[Path, Path]:
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils import tqdm
-
-    class Progress(tqdm):
-        def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | {"disable": True})
-
-        def update(self, n: float | None = 1) -> None:
-            self.n += n or 0
-            observer.progress("downloading", int(self.n), self.total)
-
-    graph = _graph_on_hub(name)
-    observer.note(f"Downloading the language model {name}, once. No row leaves this machine.")
-    files = (hf_hub_download(name, file, tqdm_class=Progress) for file in (graph, TOKENIZER))
-    return Path(next(files)), Path(next(files))
+@contextmanager
+def _blaming(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as fault:  # both libraries raise the base class
+        raise InputError(
+            f"Cannot use {file} as part of a sentence model: {_first_line(fault)}. Replace the "
+            "file, or give --language-model none."
+        ) from None
 
 
-def _graph_on_hub(name: str) -> str:
-    """Ask from a thread: the client's own retries would hold a nightly job up for minutes."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url
-    from huggingface_hub.errors import EntryNotFoundError
-
-    answer: Future[str] = Future()
-
-    def ask() -> None:
-        for file in GRAPHS:
-            try:
-                get_hf_file_metadata(hf_hub_url(name, file), timeout=PATIENCE)
-                return answer.set_result(file)
-            except EntryNotFoundError:
-                continue
-            except Exception as fault:
-                return answer.set_exception(fault)
-        return answer.set_exception(FileNotFoundError("it has no ONNX graph"))
-
-    Thread(target=ask, daemon=True).start()
-    return answer.result(PATIENCE)
+def _first_line(fault: Exception) -> str:
+    return str(fault).strip().partition("\n")[0][:300].rstrip(".") or type(fault).__name__

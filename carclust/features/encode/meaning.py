@@ -5,6 +5,7 @@ TF-IDF, so the stored projection knows that a sofa is a couch, and labelling nee
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,21 +23,32 @@ RIDGE = 0.1
 LEAST_WORDLIKE = 1 / 3  # of the model's tokens; below it, the model does not know this text
 
 
+class Teacher(NamedTuple):
+    """The language model that taught a projection, or else why none did."""
+
+    name: str = ""
+    why_none: str = ""
+
+
 def text_axes(
     weighted: Counts,
     texts: list[str],
-    load: Callable[[], LanguageModel | None],
+    load: Callable[[], LanguageModel | str],
     observer: Observer,
-) -> tuple[Floats, str]:
+) -> tuple[Floats, Teacher]:
     """[terms, components] for distinct texts and their TF-IDF rows, and the model that helped."""
     shared = np.bincount(weighted.indices, minlength=weighted.shape[1]) > 1
     own = main_axes(weighted.multiply(shared).tocsr() if shared.any() else weighted, PART)
-    parts, name = [OWN_WORDS * _at_unit_spread(own, weighted)], ""
-    model = load() if weighted.nnz and len(texts) > 2 else None
-    if model and (taught := _taught_axes(weighted, texts, model, observer)) is not None:
-        parts, name = [*parts, taught], model.name
+    parts = [OWN_WORDS * _at_unit_spread(own, weighted)]
+    model = load() if weighted.nnz and len(texts) > 2 else "there is too little text"
+    if isinstance(model, str):
+        teacher = Teacher(why_none=model)
+    elif (taught := _taught_axes(weighted, texts, model, observer)) is None:
+        teacher = Teacher(why_none=f"{model.name} does not know this text")
+    else:
+        parts, teacher = [*parts, taught], Teacher(model.name)
     axes = np.hstack(parts)
-    return axes @ _principal(unit(weighted @ axes), COMPONENTS), name
+    return axes @ _principal(unit(weighted @ axes), COMPONENTS), teacher
 
 
 def _taught_axes(
@@ -47,7 +59,6 @@ def _taught_axes(
     rows = np.random.default_rng(0).permutation(len(texts))[:TAUGHT_TEXTS]
     pieces = model.pieces([texts[row] for row in rows])
     if model.wordlike_share(pieces) < LEAST_WORDLIKE:
-        observer.note(f"{model.name} does not know this text, so its words are compared (TF-IDF).")
         return None
     rows = rows[np.cumsum([len(row) for row in pieces]) <= TAUGHT_TOKENS]
     words = np.array([len(texts[row].split()) for row in rows])

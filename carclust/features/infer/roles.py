@@ -269,5 +269,6 @@ def _as_names(column: Column, counts: list[int]) -> RoleDecision | None:
     if not (scattered or levels > max(0.5 * filled, FEW_LEVELS) or levels > max(0.85 * filled, 2)):
         return None
     reason = f"names or codes: {levels:,} distinct in {pluralise(filled, 'cell')}"
-    decision = _left_out(column, reason, names=levels)
-    return decision._replace(column=replace(decision.column, is_name=True))
+    # It keeps the recipe's steps, such as its weight, in case it is taken in as titles.
+    names = replace(column, role="ignored", reason=reason, is_name=True)
+    return RoleDecision(names, distinct_names=levels)

@@ -54,7 +54,7 @@ def infer_plan(sample: Sample, recipe: Recipe, observer: Observer) -> Plan:
     taken_in = {column.name: column for column in plan.columns if column.parsed}
     decisions = [
         RoleDecision(taken_in[d.column.name])
-        if d.column.name in taken_in and not d.column.parsed
+        if d.column.name in taken_in and d.column.role != taken_in[d.column.name].role
         else d
         for d in decisions
     ]

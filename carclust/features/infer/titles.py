@@ -1,61 +1,61 @@
-"""Deciding how much the text counts, and taking in titles where it leads.
+"""Deciding how much the text counts, and taking in titles where it leads."""
 
-A title such as "Oak bed frame with storage" has words that many makers use. A model's name, such as
-"Integra" or "i7-7Y75", has next to none: each of its words goes with one first word.
-"""
-
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from msgspec.structs import replace
 
-from carclust.arrays import Ints
-from carclust.features.encode import text
-from carclust.features.encode.tokens import STOP_WORDS, tokenise
+from carclust.arrays import Floats
+from carclust.features.infer.identifiers import naming_strength
+from carclust.features.infer.wording import Wording
+from carclust.features.parse.cells import rewritten
+from carclust.features.parse.reader import RowReader
 from carclust.features.plan import Column, Plan
 from carclust.features.recipe.schema import Recipe, Rule
-from carclust.tables.cells import as_text, flat
+from carclust.tables.cells import flat
 from carclust.tables.sampling import Sample
 
-LEADING_WORDS = 0.45  # shared words a row, times the root of the number of other columns
+LEADING_WORDS = 0.42  # shared words a row, times the root of the number of other columns
 HELPING_WORDS = 0.2  # from which a column of names joins text that leads
-DISTINCT = 0.5  # of the cells; a column that repeats more is partly a category
-TOPICAL = 1.1  # how much stronger than by chance words keep company, in text that has topics
-FEW_COLUMNS = 2  # beside so few, text leads even without topics
-DOCUMENT_WORDS = 25  # a table of such texts alone holds documents, which need no balance
-JUDGED_TEXTS = 2000
-_WORD = r"[\pL\pM]{3,}"
-_UNSPACED_PAIR = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\pMー]{2}"
-_PAIRS_A_WORD = 4
-
-
-class _Wording(NamedTuple):
-    """The shared words of a column."""
-
-    per_row: float
-    rows: Ints
-    terms: Ints
+FEW_COLUMNS = 2  # beside so few, any text leads unless their numbers fall into clear groups
+DOCUMENT_WORDS = 20  # a table of such texts alone holds documents, which need no balance
+LEAST_TITLES = 6  # a category with fewer levels stays one
+CLEAR_GAP = 0.1  # of a number's range, with no row in it
+CHANCE = 0.001
 
 
 def with_titles(plan: Plan, sample: Sample, recipe: Recipe) -> Plan:
-    """The plan, with its columns of names as text if the text leads or is all that there is."""
-    candidates = [c for c in plan.features if c.role == "text"] + _names(plan, recipe)
-    if not candidates or plan.image_shape:
+    """The plan, with its columns of names as text if the text leads or is all that there is.
+
+    Each column leads by its own merit, so the recipe that pins these roles gives the same plan.
+    """
+    if plan.image_shape:
         return plan
-    wordings = {c.name: _wording(as_text(flat(sample.cells.column(c.origin)))) for c in candidates}
-    best = max(wordings.values(), key=lambda wording: wording.per_row)
-    others = len({column.origin for column in plan.features if column.role != "text"})
-    leads = best.per_row >= LEADING_WORDS * np.sqrt(others)
-    if not (leads and (others <= FEW_COLUMNS or _has_topics(best))):
-        return _with(plan, [_as_text(c, "counts as three numbers") for c in candidates if c.parsed])
-    least = min(HELPING_WORDS, best.per_row) or 1e-9
-    taken = [c for c in candidates if c.parsed or wordings[c.name].per_row >= least]
-    share = "the text leads" if others else "the text is all there is"
-    has_titles = any(others or wordings[c.name].per_row < DOCUMENT_WORDS for c in taken)
-    return replace(_with(plan, [_as_text(c, share) for c in taken]), text_leads=has_titles)
+
+    @cache
+    def wording_of(name: str) -> Wording:
+        column = next(c for c in plan.columns if c.name == name)
+        return Wording(rewritten(flat(sample.cells.column(column.origin)), column))
+
+    def wording(column: Column) -> Wording:
+        return wording_of(column.name)
+
+    texts = [c for c in plan.features if c.role == "text"]
+    candidates = texts + _names(plan, recipe)
+    trials = [([title], candidates) for title in _repeated_titles(plan, recipe, wording)[:1]]
+    for contenders, helpers in [*trials, (candidates, [])]:
+        others = [c for c in plan.features if c.role != "text" and c not in contenders]
+        if leaders := [c for c in contenders if _leads(wording(c), others, sample, recipe)]:
+            taken = [
+                c
+                for c in contenders + helpers
+                if c.parsed or c in leaders or wording(c).shared_words >= HELPING_WORDS
+            ]
+            share = "the text leads" if others else "the text is all there is"
+            short = any(others or wording(c).shared_words < DOCUMENT_WORDS for c in taken)
+            return replace(_with(plan, [_as_text(c, share) for c in taken]), text_leads=short)
+    return _with(plan, [_as_text(c, "counts as three numbers") for c in texts])
 
 
 def with_names(plan: Plan, recipe: Recipe) -> Plan:
@@ -70,40 +70,51 @@ def _names(plan: Plan, recipe: Recipe) -> list[Column]:
     return [c for c in plan.columns if c.is_name and not recipe.columns.get(c.name, Rule()).role]
 
 
-def _wording(cells: pa.Array) -> _Wording:
-    filled = cells.filter(pc.not_equal(cells, ""))
-    distinct = pc.unique(filled).sort()
-    texts = distinct.take(np.random.default_rng(0).permutation(len(distinct))[:JUDGED_TEXTS])
-    tokens = tokenise(pc.utf8_slice_codeunits(texts, 0, 600))
-    encoded = tokens.terms.dictionary_encode()
-    terms = encoded.dictionary.to_pandas()
-    worth = terms.str.fullmatch(_WORD) + terms.str.fullmatch(_UNSPACED_PAIR) / _PAIRS_A_WORD
-    worth = (worth * ~terms.isin(STOP_WORDS)).to_numpy(float)
-    found = pd.DataFrame({"row": tokens.rows, "term": encoded.indices.to_numpy()})
-    found["first"] = found.groupby("row")["term"].transform("first")
-    found = found[worth[found["term"]] > 0].drop_duplicates()
-    found = found[found.groupby("term")["first"].transform("nunique") > 1]
-    variety = np.sqrt(min(len(distinct) / DISTINCT / max(len(filled), 1), 1))
-    share = variety * len(filled) / max(len(cells), 1)
-    per_row = worth[found["term"]].sum() / max(len(texts), 1) * share
-    return _Wording(float(per_row), found["row"].to_numpy(), found["term"].to_numpy())
+def _repeated_titles(
+    plan: Plan, recipe: Recipe, wording: Callable[[Column], Wording]
+) -> list[Column]:
+    """The categories whose levels are titles: two words under such a header, or else three."""
+    is_narrow = len({column.origin for column in plan.features}) <= FEW_COLUMNS + 1
+    return [
+        c
+        for c in plan.features
+        if len(c.levels + c.rare) >= LEAST_TITLES
+        and not (c.source or c.split or c.ordered or recipe.columns.get(c.name, Rule()).role)
+        and ((is_named := naming_strength(c.name) == 2) or is_narrow)
+        and wording(c).words >= (1.5 if is_named else 2.5)
+    ]
 
 
-def _has_topics(wording: _Wording) -> bool:
-    """Whether the words keep more company than the same words dealt out at random."""
-    rows, terms = wording.rows, np.unique(wording.terms, return_inverse=True)[1]
+def _leads(wording: Wording, others: list[Column], sample: Sample, recipe: Recipe) -> bool:
+    count = len({column.origin for column in others})
+    if not count:
+        return wording.words >= 1 or wording.repeated_terms >= 1
+    is_wordy = wording.shared_words >= LEADING_WORDS * np.sqrt(count)
+    if is_wordy and wording.has_topics:
+        return True
+    if count > FEW_COLUMNS or not (is_wordy or (wording.repeated_terms > 1 and wording.has_topics)):
+        return False
+    numbers = Plan(columns=tuple(column for column in others if column.role == "number"))
+    values = RowReader(numbers, sample.cells.column_names, "", recipe.reading).parse(sample.cells)
+    return not any(_has_groups(cells.dropna().to_numpy()) for _, cells in values.values.items())
 
-    def strength(dealt: Ints) -> float:
-        counts = text.counts_at(rows, dealt, (rows.max() + 1, terms.max() + 1))
-        weighted = text.tf_idf(counts, text.inverse_frequencies(counts))
-        return float((weighted @ text.main_axes(weighted, 6)).var(axis=0).sum())
 
-    return strength(terms) > TOPICAL * strength(np.random.default_rng(0).permutation(terms))
+def _has_groups(numbers: Floats) -> bool:
+    """Whether the middle of these numbers has a gap that chance would not leave, in logs or not."""
+    distinct = np.unique(numbers)
+    middle = distinct[len(distinct) // 10 : len(distinct) - len(distinct) // 10]
+    if len(middle) < 3:
+        return False
+    scales = [middle, np.log(middle)] if middle[0] > 0 else [middle]
+    gap = min(np.diff(scale).max() / np.ptp(scale) for scale in scales)
+    return bool(gap > CLEAR_GAP and len(middle) * (1 - gap) ** (len(middle) - 2) < CHANCE)
 
 
 def _as_text(column: Column, share: str) -> Column:
-    kind = "titles" if column.role != "text" else column.reason
-    return replace(column, role="text", is_name=False, reason=f"{kind}; {share}")
+    reason = f"{column.reason if column.role == 'text' else 'titles'}; {share}"
+    return replace(
+        column, role="text", is_name=False, reason=reason, levels=(), rare=(), misspelt={}
+    )
 
 
 def _with(plan: Plan, columns: list[Column]) -> Plan:

@@ -58,7 +58,9 @@ class Fitter:
             given, reading, log = sources.given.training, sources.reading, self.log
             answers = read_answers(sources.examples, table.columns, reading, log)
             taught = answers is not None or bool(recipe.known)
-            data = prepare(table, recipe, given, self.compute.seed, log, taught)
+            data = prepare(
+                table, recipe, given, self.compute.seed, log, taught, self.compute.threads
+            )
             return with_their_k(with_examples(data, answers, table, reading, log), sources.k)
 
     def fit(self, data: TrainingData, table: Table, sources: RecipeSources) -> Fit:

@@ -81,6 +81,7 @@ def prepare(
     seed: int,
     observer: Observer,
     taught: bool = False,
+    threads: int | None = None,
 ) -> TrainingData:
     """Sample the table, decide what its columns are, and learn their scales.
 
@@ -89,16 +90,14 @@ def prepare(
     labels = [name for name, rule in recipe.columns.items() if rule.role == "label"]
     sample = _draw_sample(table, bool(recipe.image_shape), labels, seed, observer)
     plan = infer_plan(sample, recipe, observer)
-    language_model = (
-        recipe.language_model if any(c.role == "text" for c in plan.features) else "none"
-    )
-    plan = with_names(plan, recipe) if taught else plan
+    if taught and (named := with_names(plan, recipe)) != plan:
+        plan, recipe = named, msgspec.structs.replace(recipe, language_model="none")
     reader = RowReader(plan, table.columns, table.name, recipe.reading)
     parsed = _in_order(plan, reader.parse(sample.cells), table)
     for warning in reader.warnings():
         observer.warn(warning)
     values = parsed.values[placeable(plan, parsed.values)]
-    encoder = fit_encoder(plan, values, recipe.scaling, language_model, observer)
+    encoder = fit_encoder(plan, values, recipe.scaling, recipe.language_model, observer, threads)
     settings = overlaid(recipe.training, training)
     data = TrainingData(
         plan, recipe.scaling, encoder, parsed, _name(table), sample.rows, settings, recipe=recipe
