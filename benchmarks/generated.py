@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchmarks.measuring import CARPRICE
+from benchmarks.measuring import CARPRICE, DATA
 from carclust.tables.write.output import open_output
 
 CHUNK = 250_000
@@ -52,4 +52,14 @@ def products(rows: int, numbers: int, categories: int) -> Path:
         columns[f"c{i}"] = levels.take((group * (i + 1) + random.poisson(0.7, rows)) % len(levels))
     with open_output(path) as output:
         output.write(pa.record_batch(columns))
+    return path
+
+
+def titles(rows: int) -> Path:
+    """Distinct titles, each a real one from PriceRunner with a model number, and a price."""
+    path, random = Path(f"titles-{rows}.csv"), np.random.default_rng(rows)
+    real = pd.read_csv(DATA / "catalogues" / "pricerunner.csv.gz")["Product Title"]
+    drawn = real.iloc[random.integers(len(real), size=rows)].reset_index(drop=True)
+    table = pd.DataFrame({"title": drawn + pd.Series(range(rows)).map(" m{:x}".format)})
+    table.assign(price=random.lognormal(5, 1, rows).round(2)).to_csv(path, index=False)
     return path
