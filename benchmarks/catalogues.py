@@ -1,6 +1,7 @@
 """Real product tables, with their publishers' categories."""
 
 import json
+import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.measuring import DATA
+from benchmarks.measuring import CACHE, DATA, PEERS
+
+PEER = (PEERS, Path(__file__).with_name("catalogue_peers.py").absolute())
 
 
 @dataclass
@@ -44,6 +47,17 @@ class Catalogue:
     @property
     def k(self) -> int:
         return self.names.nunique()
+
+    def peer_labels(self, peer: str) -> np.ndarray | None:
+        """The labels of "skrub" or "bertopic" at seed 0, cached; None without the peers."""
+        cached, table = CACHE / f"{peer}-{self.name}.npy", CACHE / f"{self.name}.csv"
+        if not cached.exists() and PEERS.exists():
+            CACHE.mkdir(parents=True, exist_ok=True)
+            self.cells.to_csv(table, index=False)
+            subprocess.run(
+                [*PEER, peer, table, str(self.k), cached], check=True, capture_output=True
+            )
+        return np.load(cached) if cached.exists() else None
 
 
 def catalogues(kind: str | None = None) -> Iterator[Catalogue]:

@@ -14,6 +14,7 @@ from typing import Any
 
 DATA = Path(os.environ.get("CARCLUST_DATA", "../shared/data")).absolute()
 PEERS = Path(os.environ.get("CARCLUST_PEERS_PYTHON", ".venv-peers/bin/python")).absolute()
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "carclust-benchmarks"
 CARCLUST = Path(sys.executable).with_name("carclust")
 CARPRICE = DATA / "carprice" / "CarPrice.csv"
 

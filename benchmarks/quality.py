@@ -15,6 +15,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
 
+from benchmarks import quality_catalogues
 from benchmarks.measuring import DATA
 from benchmarks.quality_baselines import BASELINES, PEERS, Labelled, k_by_silhouette, peer_labels
 from carclust import Clusterer
@@ -40,7 +41,7 @@ def labels_of(table: Labelled, seed: int, **options: Any) -> np.ndarray:
     return Clusterer(table.k, label="label", seed=seed, **options).fit(table.path).labels_
 
 
-def training_data(source: Path | np.ndarray, **options: Any) -> TrainingData:
+def training_data(source: Path | pd.DataFrame, **options: Any) -> TrainingData:
     """The features that the product makes of a table."""
     return Clusterer(2, method="kmeans", steps=1, **options).fit(source)._fit.data
 
@@ -136,7 +137,7 @@ def k_found(_: range) -> pd.DataFrame:
 
 
 def _only_kmeans(ensemble: consensus.Ensemble, k: int) -> list[np.ndarray]:
-    return [kmeans_labels(view, k, ensemble.seed, 3) for view in ensemble.views.values()]
+    return [kmeans_labels(view, k, ensemble.seed, 3) for view in ensemble.views]
 
 
 ABLATIONS: dict[str, list[tuple[Any, str, Any]]] = {
@@ -156,25 +157,27 @@ ABLATIONS: dict[str, list[tuple[Any, str, Any]]] = {
 def ablation(seeds: range) -> pd.DataFrame:
     """The starting partition with one part taken out: ARI on the labelled tables, ACC on USPS."""
     usps, rows = np.load(DATA / "papers" / "usps.npz"), {}
-    pixels = usps["x"].astype(np.float32)
+    pixels = pd.DataFrame(usps["x"].astype(np.float32)).add_prefix("x").assign(label=usps["y"])
     for name, changes in ABLATIONS.items():
         with ExitStack() as stack:
             for change in changes:
                 stack.enter_context(patch.object(*change))
             scores = [
-                adjusted_rand_score(table.truth, labels)
+                adjusted_rand_score(*pair)
                 for table in tables("labelled")
-                for labels in _starts(training_data(table.path, label="label"), table.k, seeds)
+                for pair in _starts(training_data(table.path, label="label"), table.k, seeds)
             ]
-            digits = accuracy(usps["y"], _starts(training_data(pixels), 10, range(1))[0])
+            digits = accuracy(*_starts(training_data(pixels, label="label"), 10, range(1))[0])
         rows[name] = {"labelled": np.mean(scores), "USPS": digits}
     return pd.DataFrame(rows).T
 
 
-def _starts(data: TrainingData, k: int, seeds: range) -> list[np.ndarray]:
+def _starts(data: TrainingData, k: int, seeds: range) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The classes and the start at each seed, in the order of the sample."""
     x, layout = data.x, data.encoder.layout
     found = (consensus.consensus_partition(x, layout, k, seed) for seed in seeds)
-    return [fill_unplaced(labels, data.placed, -1) for labels in found]
+    truth = pd.factorize(data.sample.label)[0]
+    return [(truth, fill_unplaced(labels, data.placed, -1)) for labels in found]
 
 
 def network_ablation(_: range) -> pd.DataFrame:
@@ -192,6 +195,10 @@ def network_ablation(_: range) -> pd.DataFrame:
 
 
 PARTS: dict[str, Callable[[range], pd.DataFrame]] = {
+    "catalogues": quality_catalogues.trade,
+    "blanks": quality_catalogues.blanks,
+    "seeds": quality_catalogues.agreement,
+    "rules": quality_catalogues.rules,
     "labelled": lambda seeds: compared("labelled", seeds, PEERS),
     "validation": lambda seeds: compared("validation", seeds),
     "papers": papers,

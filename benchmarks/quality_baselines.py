@@ -1,7 +1,6 @@
 """What carclust is compared with, on tables prepared as their users would prepare them."""
 
 import hashlib
-import os
 import subprocess
 import tempfile
 import warnings
@@ -18,8 +17,8 @@ from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import minmax_scale, scale
 
 from benchmarks import measuring
+from benchmarks.measuring import CACHE
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "carclust-benchmarks"
 CLUSTPY_ROWS = 2500
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks import generated
+from benchmarks import catalogues, generated
 from benchmarks.measuring import (
     CARCLUST,
     CARPRICE,
@@ -23,6 +23,7 @@ from benchmarks.measuring import (
 )
 
 PEER = (PEERS, Path(__file__).with_name("speed_peers.py").absolute())
+POLARS = (PEERS, Path(__file__).with_name("polars_script.py").absolute())
 HEADER = ("job", "seconds", "MB", "beside", "its seconds", "its MB", "ratio of times")
 RUN = (CARCLUST, "run", CARPRICE, "-o", "labels.csv")
 MILLION = 1_000_000
@@ -48,9 +49,10 @@ def small() -> Rows:
         both = pool.map(side_by_side, [(*RUN, "--model", name) for name in "ab"])
         slower = max((cost for (cost,) in both), key=lambda cost: cost.seconds)
     yield _row("two of `run` at once", slower, "`run`, idle", idle)
-    imports = (sys.executable, "-c", "import mindspore, pandas")
-    ours, bare = side_by_side((CARCLUST, "predict", CARPRICE), imports)
-    yield _row("`predict`", ours, "`import mindspore, pandas`", bare)
+    timed((*POLARS, "fit", CARPRICE))
+    predict = (CARCLUST, "predict", CARPRICE, "-o", "labels.csv")
+    ours, script = side_by_side(predict, (*POLARS, "predict", CARPRICE), repeats=15)
+    yield _row("`predict`", ours, "the polars script", script)
     *helps, bare = side_by_side(
         (CARCLUST, "-h"), (CARCLUST, "run", "-h"), (sys.executable, "-c", "")
     )
@@ -95,14 +97,31 @@ def million() -> Rows:
     ours, peer = side_by_side(run, (*PEER, "fit", plain), repeats=3)
     yield _row("`run`", ours, "pandas and `KMeans`", peer)
     timed((CARCLUST, "run", with_units, "--model", "units"))
-    ours, units, peer = side_by_side(
+    timed((CARCLUST, "run", titled := generated.titles(MILLION), "--model", "titles", "-k", 10))
+    timed((*POLARS, "fit", plain))
+    ours, units, titles, script, peer = side_by_side(
         (CARCLUST, "predict", plain, "-o", "labels.csv", "--model", "plain"),
         (CARCLUST, "predict", with_units, "-o", "labels.csv", "--model", "units"),
+        (CARCLUST, "predict", titled, "-o", "labels.csv", "--model", "titles"),
+        (*POLARS, "predict", plain),
         (*PEER, "predict", plain),
         repeats=3,
     )
+    yield _row("`predict`", ours, "the polars script", script)
     yield _row("`predict`", ours, "pandas and `KMeans`", peer)
     yield _row("`predict`, units in 10 columns", units, "plain numbers", ours)
+    yield _row("`predict`, distinct titles", titles, "cars", ours)
+
+
+def text() -> Rows:
+    """PriceRunner's 2,000 titles with k = 10, with the same model downloaded, medians of 3"""
+    yield HEADER
+    (table,) = (table for table in catalogues.catalogues() if table.name == "pricerunner")
+    table.cells.to_csv("titles.csv", index=False)
+    run = (CARCLUST, "run", "titles.csv", "-k", 10, "-o", "labels.csv", "--model", "text")
+    peer = (*catalogues.PEER, "bertopic", "titles.csv", 10, "labels.npy")
+    ours, theirs = side_by_side(run, peer, repeats=3)
+    yield _row("`run`", ours, "BERTopic", theirs)
 
 
 def ten_million() -> Rows:
@@ -120,8 +139,8 @@ def commands() -> Rows:
 
     shapes = {"500 × 12": (500, 8, 4), "500,000 × 12": (500_000, 8, 4)}
     shapes["5,000 × 2,000"] = (5000, 1900, 100)
-    yield "command", *shapes
-    tables = [generated.products(*shape) for shape in shapes.values()]
+    yield "command", *shapes, "20,000 titles"
+    tables = [*(generated.products(*shape) for shape in shapes.values()), generated.titles(20_000)]
     carclust.run(tables[0], model="warm", report="report.html")
     jobs = {
         "preprocess TABLE": {},
@@ -131,13 +150,19 @@ def commands() -> Rows:
         "predict TABLE": {"output": "labels.csv"},
         "evaluate TABLE": {},
         "evaluate": {"report": "report.html"},
-        "similar TABLE": {"output": "rivals.csv", "where": "name=item a"},
+        "similar TABLE": {"output": "rivals.csv"},
+        "ask TABLE": {"output": "{}-examples.csv"},
         "update TABLE": {},
+        "split 0": {},
+        "rollback": {},
     }
     for job, options in jobs.items():
-        name, cells = job.split()[0], []
+        (name, *words), cells = job.split(), []
         for table in tables:
-            given, chosen = [table] * ("TABLE" in job), options | {"model": table.stem}
+            given = [table if word == "TABLE" else word for word in words]
+            chosen = {o: v.format(table.stem) for o, v in options.items()} | {"model": table.stem}
+            if name == "similar":
+                chosen["where"] = "title=*ma" if "titles" in table.stem else "name=item a"
             shell = timed((CARCLUST, name, *given, *(f"--{o}={v}" for o, v in chosen.items())))
             began = time.perf_counter()
             getattr(carclust, name)(*given, **chosen)
@@ -158,4 +183,4 @@ def precision() -> Rows:
 
 
 if __name__ == "__main__":
-    print_parts([small, products, auto, usps, million, ten_million, commands, precision])
+    print_parts([small, products, auto, usps, text, million, ten_million, commands, precision])

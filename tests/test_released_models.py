@@ -1,6 +1,7 @@
 """A model folder that a release wrote opens, whole, in this one."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -33,3 +34,19 @@ def test_it_labels_as_it_did_and_can_be_evaluated_and_updated(here, folder):
     assert sizes == expected["cluster"].value_counts().sort_index().tolist()
     eager = ("--mode", "pynative", "--steps", 1) * (folder / "dec.ckpt").exists()
     assert sum(invoke("update", table, *eager, "--json").json["sizes"]) == sum(sizes)
+
+
+@pytest.mark.parametrize(
+    "folder", [f for f in FOLDERS if f.name in ("idec", "gmm")], ids=lambda path: str(path)[-7:]
+)
+def test_it_can_be_split_and_rolled_back(here, folder):
+    shutil.copytree(folder, "saves")
+    table, names = folder.with_name("products.csv"), Path("saves/segments.toml").read_text()
+    before = invoke("predict", table).frame
+    (added,) = invoke("split", 0, "--json").json["added"]
+    after, inside = invoke("predict", table).frame, before["cluster"] == "0"
+    assert after["cluster"][~inside].equals(before["cluster"][~inside])
+    assert set(after["cluster"][inside]) == {"0", str(added)}
+    invoke("rollback")
+    assert invoke("predict", table).frame.equals(before)
+    assert Path("saves/segments.toml").read_text() == names

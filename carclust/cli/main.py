@@ -1,5 +1,6 @@
 """The process around a command: start-up, signals, exit codes."""
 
+import ctypes
 import gc
 import os
 import signal
@@ -14,6 +15,7 @@ from carclust.errors import CarclustError
 from carclust.streams import plug_closed_streams
 
 _GRACE_SECONDS = 3.0
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _received: list[int] = []
 
 
@@ -34,6 +36,7 @@ def main() -> NoReturn:
         os.environ.setdefault(name, "1")
     # Importing the libraries makes a million lasting objects; collecting so often costs a fifth.
     gc.set_threshold(200_000, 20, 100)
+    _reuse_freed_memory()
     _leave(exit_code(sys.argv[1:]))
 
 
@@ -46,6 +49,14 @@ def exit_code(arguments: list[str]) -> int:
     except BaseException as error:
         return 128 + _received[0] if _received else _explain(error, "--debug" in arguments)
     return 0
+
+
+def _reuse_freed_memory() -> None:
+    """glibc hands each large array back to the kernel, and every new one then faults in afresh."""
+    with suppress(OSError, AttributeError, TypeError):
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
 
 
 def _explain(error: BaseException, debug: bool) -> int:

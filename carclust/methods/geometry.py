@@ -9,6 +9,8 @@ import numpy as np
 
 from carclust.arrays import Floats, Ints
 
+_EXACT = 300  # rows or features, up to which principal axes are exact
+
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
@@ -75,13 +77,18 @@ def widened(array: Floats, features: int) -> Floats:
     return np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, features - array.shape[-1])])
 
 
-def principal_axes(x: Floats, count: int) -> Floats:
+def working_type(x: Floats) -> type[np.floating[Any]]:
+    """float64, unless `x` is so large that `principal_axes` only approximates anyway."""
+    return np.float32 if min(x.shape) > _EXACT else np.float64
+
+
+def principal_axes(x: Floats, count: int, rounds: int = 3) -> Floats:
     """[features, at most `count`]: the directions of most variance, the largest first."""
     centred = x - x.mean(axis=0)
-    if min(x.shape) > 300:
+    if min(x.shape) > _EXACT:
         from sklearn.utils.extmath import randomized_svd
 
-        return randomized_svd(centred, count, n_iter=4, random_state=0)[2].T
+        return randomized_svd(centred, count, n_iter=rounds, random_state=0)[2].T
     if x.shape[1] > len(x):
         return np.linalg.svd(centred, full_matrices=False)[2][:count].T
     return np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]

@@ -8,6 +8,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from carclust.errors import InputError
 
 FORMAT = 2
@@ -29,7 +31,7 @@ def write_manifest(body: Mapping[str, Any], files: Mapping[str, bytes]) -> bytes
         **body,
     }
     manifest["checksum"] = _checksum(manifest)
-    return json.dumps(manifest, indent=1, ensure_ascii=False).encode()
+    return msgspec.json.format(json.dumps(manifest, ensure_ascii=False).encode(), indent=1)
 
 
 def read_manifest(content: bytes, path: Path) -> dict[str, Any]:

@@ -4,12 +4,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060\u00ad]")
 
 _WORD_BREAK = re.compile(r"(?<=[^\d_ ])[ _](?=[^_ ])|(?<=\d)[ _](?=[^\d_ ])")  # 1_11 is not 11_1
 
 
+@lru_cache(maxsize=50_000)
 def header_key(name: str) -> str:
     """Fold away case, padding, Unicode form and word breaks: `Car Name` matches `car_name`."""
     folded = unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).casefold()

@@ -17,6 +17,14 @@ app = typer.Typer(
     epilog="Start with: carclust run --demo",
 )
 
+PANELS = {
+    "Start here": ("run", "predict"),
+    "Steer the segments": ("ask", "split", "merge"),
+    "Look closer": ("evaluate", "similar"),
+    "Keep a model current": ("update", "rollback"),
+    "The stages of run, one by one": ("preprocess", "pretrain", "train"),
+}
+
 TABLE_HELP = "CSV, Parquet, xlsx, JSON Lines, or a folder of parts; - is stdin."
 Table = Annotated[str, typer.Argument(help=TABLE_HELP, metavar="TABLE")]
 MaybeTable = Annotated[str | None, typer.Argument(help=TABLE_HELP, metavar="TABLE")]
@@ -27,7 +35,12 @@ Output = Annotated[
 
 
 def command(*examples: str) -> Callable[[Command], Command]:
-    return app.command(epilog="\n\n".join(["Examples:", *(f"carclust {e}" for e in examples)]))
+    """Register the command that these examples show, in its panel of `--help`."""
+    name = examples[0].split()[0]
+    return app.command(
+        epilog="\n\n".join(["Examples:", *(f"carclust {example}" for example in examples)]),
+        rich_help_panel=next(panel for panel, names in PANELS.items() if name in names),
+    )
 
 
 def show_fit(screen: Terminal, result: Any, output: str | None = None) -> None:

@@ -10,6 +10,7 @@ TAIL = 0.005  # the share at each end of a column that does not set its scale
 FENCE = 1.0  # nor does a value this many spans outside the middle 90% of the column
 HEADROOM = 0.25  # how far outside [0, 1] a feature can go
 SKEWED = 1.0  # the skewness from which a log is tried
+JUDGED_CELLS = 2_000_000
 HUGE = 1e150  # beyond this, differences and squares would overflow
 
 
@@ -55,12 +56,14 @@ def balanced_scales(numbers: Floats, may_log: Bools) -> Scales:
     """MinMax of each column's usual range, after a log where that removes a long right tail."""
     ranked = _Ranked(numbers)
     low, high = _usual_range(ranked)
-    skew = _skewness(ranked.sorted, low, high)
+    judged = ranked.sorted[:, :: 1 + numbers.size // JUDGED_CELLS]  # evenly spaced quantiles
+    skew = _skewness(judged, low, high)
     tailed = np.flatnonzero(may_log & (ranked.at(TAIL) >= 0) & (skew > SKEWED))
-    shifts = _log_shift(_Ranked(ranked.sorted[tailed]))
-    logs = _Ranked(_log(ranked.sorted[tailed], shifts))
+    shifts = _log_shift(_Ranked(judged[tailed]))
+    logs = _Ranked(_log(judged[tailed], shifts))
     log_low, log_high = _usual_range(logs)
     evener = np.abs(_skewness(logs.sorted, log_low, log_high)) < skew[tailed] - 0.05
+    evener &= log_high > log_low
     shift, logged = np.full(len(numbers), np.nan), tailed[evener]
     shift[logged], low[logged], high[logged] = shifts[evener], log_low[evener], log_high[evener]
     return Scales(ranked.at(0.5), shift, low, high, np.full(len(numbers), HEADROOM))

@@ -158,7 +158,8 @@ def _in_order(cells: pa.Array) -> pa.Array:
         return cells
     cells = cells if pa.types.is_temporal(cells.type) else as_text(cells)
     if cells.type == pa.string() and (values := bare_values(cells)) is not None:
-        return cells.take(np.argsort(values)) if b"." in content(cells) else cells
+        is_clear = b"." not in content(cells) or decimal_mark.is_plainly_pointed(cells, 8)
+        return cells if is_clear else cells.take(np.argsort(values))
     return cells.take(pc.array_sort_indices(cells))
 
 

@@ -26,10 +26,9 @@ class OutlierBounds:
     def is_far(self, plan: Plan, values: pd.DataFrame, x: Floats) -> Bools:
         """Which rows lie outside every ball, or hold a huge number."""
         far = np.asarray((distance_costs(x, self.means) > self.radii[:, None] ** 2).all(axis=0))
-        for name, low, high in zip(_numbers(plan), self.low, self.high, strict=True):
-            cells = values[name].to_numpy(np.float64)
-            far |= (cells < low) | (cells > high)
-        return far
+        cells = values[_numbers(plan)].to_numpy(np.float64).T
+        huge = ((cells < self.low[:, None]) | (cells > self.high[:, None])).any(axis=0)
+        return np.logical_or(far, huge)
 
 
 def fit_outlier_bounds(

@@ -27,6 +27,7 @@ from carclust.methods.geometry import (
 from carclust.methods.neighbours import nearest_among
 
 VOTING_ROWS = 2000  # Ward's method is quadratic in these
+WIDE = 1000  # features, with which half as many rows vote
 GRAPH_ROWS = 10_000  # and the search for neighbours in these
 VOTER_PIECES = 24
 GRAPH_PIECES = 250  # with 100, the last merges on USPS went either way from seed to seed
@@ -72,7 +73,7 @@ class Ensemble:
 
     def __init__(self, x: Floats, layout: Layout, seed: int) -> None:
         self.layout, self.seed = layout, seed
-        self.sample = sample_rows(len(x), VOTING_ROWS, seed)
+        self.sample = sample_rows(len(x), VOTING_ROWS // (1 + (x.shape[1] > WIDE)), seed)
         self.x = x[self.sample]
         self.restarts = min(max(VOTING_ROWS // len(self.x), 3), 10)  # small tables can afford more
         text = layout.text_leads

@@ -12,7 +12,7 @@ import numpy as np
 
 from carclust.arrays import Floats, Ints
 from carclust.features.layout import Layout
-from carclust.methods.geometry import principal_axes, softmax, squared_distances
+from carclust.methods.geometry import principal_axes, softmax, squared_distances, working_type
 
 DIMENSIONS = 20
 POOLING = 50  # a cluster's covariance is its own and this many rows' worth of the common one
@@ -21,6 +21,7 @@ SMOOTHING = 2  # rows' worth of the whole table's shares, added to a cluster's
 ROUNDS = 40
 SETTLED = 1e-4  # the gain in log-likelihood a row at which fitting stops
 RARE_VALUE = 0.02  # of the rows
+FINE_VALUES, RARE_RUN = 300, 20  # so many values, none so often, leave no gap worth measuring
 COARSE = 0.02  # the share of the variance that rounding makes up in a coarse table
 
 
@@ -66,7 +67,7 @@ class Mixture:
 def mixture_rows(x: Floats, layout: Layout, sample: Floats, dimensions: int = DIMENSIONS) -> Rows:
     """Split `x` into numbers and levels, on axes that the rows of `sample` set."""
     is_level = np.array(layout.kinds) == "level"
-    numbers = sample[:, ~is_level].astype(np.float64)
+    numbers = sample.compress(~is_level, axis=1).astype(working_type(sample))
     axes = principal_axes(numbers, dimensions)
     spread = (numbers @ axes).var(axis=0).sum() / max(axes.shape[1], 1)
     floor = axes.T * (_steps(numbers) ** 2 / 12) @ axes  # the variance of rounding
@@ -127,12 +128,17 @@ def is_coarse(x: Floats) -> bool:
 def unrounded(x: Floats, layout: Layout, random: np.random.Generator) -> Floats:
     """Spread each number over its column's step, so that flags and grades look like no gaps."""
     steps = _steps(x) * (np.array(layout.kinds) != "level")
-    return x + steps * random.uniform(-0.5, 0.5, x.shape)
+    return (x + steps * random.uniform(-0.5, 0.5, x.shape)).astype(working_type(x))
 
 
 def _steps(x: Floats) -> Floats:
     """The usual gap between each column's values."""
-    return np.array([_step(column) for column in x.T])
+    columns = np.sort(np.ascontiguousarray(x.T))
+    fine = np.count_nonzero(np.diff(columns), axis=1) > FINE_VALUES
+    fine &= (columns[:, RARE_RUN:] != columns[:, :-RARE_RUN]).all(axis=1)
+    return np.array(
+        [0.0 if is_fine else _step(c) for c, is_fine in zip(columns, fine, strict=True)]
+    )
 
 
 def _step(column: Floats) -> float:

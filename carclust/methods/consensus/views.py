@@ -5,7 +5,7 @@ from scipy.stats import rankdata
 
 from carclust.arrays import Floats
 from carclust.features.layout import Layout
-from carclust.methods.geometry import principal_axes
+from carclust.methods.geometry import principal_axes, working_type
 
 DIMENSIONS = 30
 LEAST_SPREAD = 0.08  # a rarely set column is not stretched until its few rows stand alone
@@ -15,13 +15,15 @@ MAX_REGRESSED = 400  # features; beyond this their dependence is too costly and 
 
 def views_of(x: Floats, layout: Layout) -> dict[str, Floats]:
     """Each view's principal components. All of them keep the weights and the balance."""
-    weights, numbers = layout.scales, np.array(layout.kinds) == "number"
+    weights, numbers = layout.scales.astype(working_type(x)), np.array(layout.kinds) == "number"
     unweighted = x / weights
     spreads = np.maximum(unweighted.std(axis=0), LEAST_SPREAD)
     standard = unweighted * np.where(numbers, USUAL_SPREAD / spreads, 1)
     ranked = unweighted.copy()
     ranked[:, numbers] = _ranks(unweighted[:, numbers]) * USUAL_SPREAD * 12**0.5
-    shared = standard * np.sqrt(_dependence(unweighted, spreads, layout) + 0.02)
+    shared = standard * np.sqrt(_dependence(unweighted, spreads, layout) + 0.02).astype(
+        weights.dtype
+    )
     views = {"encoded": unweighted, "ranked": ranked, "shared": shared}
     views["flattened"] = _flattened(standard)
     return {name: components(view * weights) for name, view in views.items()}
@@ -34,7 +36,7 @@ def components(x: Floats) -> Floats:
 
 def _ranks(x: Floats) -> Floats:
     """Each cell's place in its column, from 0 to 1; equal cells share one."""
-    places: Floats = (rankdata(x, axis=0) - 0.5) / len(x)
+    places: Floats = (rankdata(np.ascontiguousarray(x.T), axis=1).T - 0.5) / len(x)
     return places
 
 
@@ -53,7 +55,7 @@ def _dependence(x: Floats, spreads: Floats, layout: Layout) -> Floats:
     shares = np.ones(x.shape[1])
     if x.shape[1] > MAX_REGRESSED:
         return shares
-    z = (x - x.mean(axis=0)) / spreads
+    z = (x - x.mean(axis=0, dtype=np.float64)) / spreads
     covariance = z.T @ z / len(z)
     precision = np.linalg.inv(covariance + 0.1 * np.eye(len(shares)))
     sources, measured = np.array(layout.sources), np.array(layout.kinds) != "component"

@@ -15,6 +15,7 @@ from carclust.methods.base import (
 from carclust.methods.deep.assign import clustering_assigner
 from carclust.methods.deep.images import ImageSetup
 from carclust.methods.deep.pretraining import NETWORK_OPTIONS, pad_inputs, pretrain, scale_code
+from carclust.methods.deep.reduction import Reduction
 from carclust.methods.deep.self_training import self_train
 from carclust.methods.deep.setup import TrainingSetup
 from carclust.methods.geometry import cluster_means
@@ -40,6 +41,8 @@ class DEC(Method):
     rebuilds: ClassVar[bool] = False
 
     def pretrain(self, task: FitInput) -> Network:
+        if reduction := Reduction.of(task):
+            return reduction.restored(pretrain(setup_for(reduction.task(task))))
         return pretrain(setup_for(task))
 
     def fit(
@@ -74,12 +77,15 @@ class DEC(Method):
         centres_only: bool = False,
     ) -> FittedParams:
         task = setup.task
+        if reduction := Reduction.of(task, network):
+            setup, network = setup_for(reduction.task(task)), reduction.reduced(network)
         with session(task.compute, network.architecture):
             autoencoder = restored_autoencoder(network)
             clustering = ClusteringLayer(centres, task.settings.alpha)
             history = self_train(setup, autoencoder, clustering, start, self.rebuilds, centres_only)
             trained = Network(network.architecture, weights_of(autoencoder))
             clusters = weights_of(clustering)
+        trained = reduction.restored(trained) if reduction else trained
         constants = {"alpha": np.array(task.settings.alpha)}
         return FittedParams(clusters, constants, trained, history)
 

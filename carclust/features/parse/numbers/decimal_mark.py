@@ -67,8 +67,7 @@ def weigh(cells: pa.Array) -> Evidence:
     if b"," not in raw and raw.isascii():
         if b"." not in raw:
             return Evidence()
-        glance = cells[:: max(1, len(cells) // 16)].drop_null().to_pylist()
-        if len(_PLAINLY_POINTED.findall("\n".join(glance))) > 2:
+        if is_plainly_pointed(cells, 3):
             return Evidence(lead=1)
     parts = split(with_ascii_numerals(spread_over(cells.unique().drop_null(), 600)))
     numeric = parts.where(bool)
@@ -86,6 +85,12 @@ def weigh(cells: pa.Array) -> Evidence:
         numerals[int(doubtful.argmax())].as_py() if doubtful.any() else "",
         terms_of(parts.shapes[np.bincount(parts.codes[numeric]).argmax()])[0].unit,
     )
+
+
+def is_plainly_pointed(cells: pa.Array, least: int) -> bool:
+    """Whether at least so many of 16 cells are like 0.5 or 12.75, which only a point can read."""
+    glance = cells[:: max(1, len(cells) // 16)].drop_null().to_pylist()
+    return len(_PLAINLY_POINTED.findall("\n".join(glance))) >= least
 
 
 def usual_mark(columns: Iterable[Evidence]) -> Mark | None:

@@ -62,11 +62,25 @@ def cast(numerals: pa.Array) -> Floats | None:
 
 def bare_values(cells: pa.Array) -> Floats | None:
     """The same, with NaN for a blank or one of the usual marks for a missing number too."""
-    if (values := cast(cells)) is not None or cells.type != pa.string():
+    if cells.type != pa.string():
+        return cast(cells)
+    if (values := cast(_blanks_as_nulls(cells))) is not None:
         return values
     if cast(_unmarked(cells[:16])) is None:
         return None
     return cast(_unmarked(cells))
+
+
+def _blanks_as_nulls(cells: pa.Array) -> pa.Array:
+    """The same strings under another validity bitmap, which copies no text."""
+    _, offsets, data = cells.buffers()
+    if cells.null_count or not len(cells):
+        return cells
+    ends = np.frombuffer(offsets, np.int32, cells.offset + len(cells) + 1)
+    if (filled := ends[1:] != ends[:-1]).all():
+        return cells
+    validity = pa.py_buffer(np.packbits(filled, bitorder="little"))
+    return pa.StringArray.from_buffers(len(cells), offsets, data, validity, offset=cells.offset)
 
 
 def _unmarked(cells: pa.Array) -> pa.Array:
