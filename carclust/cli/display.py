@@ -97,7 +97,7 @@ def _show_text(console: Console, text: "TextUse | None") -> None:
 def _show_review(console: Console, review: "Review") -> None:
     console.print(Text(f"\nLearnt from {review.count:,} examples", "bold"))
     if review.accuracy is None:
-        console.print("Answer two rows of a segment or more to get a cross-validated accuracy.")
+        console.print("A cross-validated accuracy needs two names, and two rows under one of them.")
     else:
         more = " More answers will help: `carclust ask` picks the rows." * (review.accuracy < 0.9)
         console.print(Text(f"Cross-validated accuracy: {percent(review.accuracy)}.{more}"))
@@ -106,9 +106,9 @@ def _show_review(console: Console, review: "Review") -> None:
     for name, words in review.words.items():
         console.print(Text(f"Words that mark {shorten(name, 40)}: {', '.join(words)}."))
     if review.doubts:
-        table = new_table("answers that look mistaken", "you said", "the others suggest")
+        table = new_table("answers that look mistaken", "you said", "the others suggest", "")
         for doubt in review.doubts:
-            table.add_row(*(Text(shorten(t, 50)) for t in msgspec.structs.astuple(doubt)))
+            table.add_row(*(Text(shorten(t or "", 50)) for t in msgspec.structs.astuple(doubt)))
         console.print(table)
 
 

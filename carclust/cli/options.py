@@ -30,6 +30,10 @@ SHARED: dict[str, tuple[Any, Any]] = {
     "recipe": (_option(_FILE, help="A TOML recipe; flags win over it.", metavar="FILE"), None),
     "preset": (_option(str | None, help="A shipped recipe.", metavar="classic|paper"), None),
     "examples": (_option(_FILE, help="Rows with your own segments.", metavar="FILE"), None),
+    "known": (
+        _option(str | None, help="A column with some of your segments.", metavar="COL"),
+        None,
+    ),
     "cleaned": (_option(str | None, help="Write the parsed table.", metavar="FILE"), None),
     "force": (
         _option(bool, "--force", help="Replace a model that is protected."),

@@ -34,7 +34,7 @@ from carclust.pipeline.labelling.table import (
 )
 from carclust.pipeline.model import input_columns
 from carclust.pipeline.options import FIT_GROUPS, ParsedOptions
-from carclust.pipeline.segments.refit import Refitter, announce
+from carclust.pipeline.segments.refit import Refitter, announce, answers_for
 from carclust.pipeline.storage import SavedModel
 from carclust.pipeline.summary import RunLog
 from carclust.settings import Training
@@ -91,10 +91,9 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         """Refit on the whole current table, keeping the segments' numbers and names."""
         with self._opened(X) as table:
             model, data, job, log = self._fit.model, self._fit.data, self._job(), RunLog()
+            answers = answers_for(model, examples, log)
             admitted = admit(model, data, table, job, log)
-            refitter = Refitter(
-                job, log, centres_only=centres_only, fixed_k=fixed_k, examples=examples
-            )
+            refitter = Refitter(job, log, {}, centres_only, fixed_k, answers)
             self._adopt(refitter.refit(model, data, table, admitted))
             self._label_fitted(table)
         announce(model, self._fit, None, log)
@@ -140,7 +139,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         return ParsedOptions(options, *FIT_GROUPS, training=Training.__struct_fields__)
 
     def _adopt(self, result: Fit) -> None:
-        self._fit = result
+        self._fit, self.examples_ = result, result.review
         self.cluster_centers_ = result.model.centres
         self._n_features_out = self.cluster_centers_.shape[1]
         self.segment_ids_ = np.array(result.model.ids)

@@ -1,6 +1,6 @@
 """A model to and from the files of its folder."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -116,7 +116,8 @@ class SavedModel:
         fitted = self._body.fitted
         assert fitted is not None
         if fitted.segments is None:
-            return SegmentMap.plain(fitted.k)
+            as_written = not is_edited(self.bundle.files.get(NAMES, b""))
+            return replace(SegmentMap.plain(fitted.k), generated=tuple(fitted.names) * as_written)
         return SegmentMap.restore(fitted.segments, _part(self._arrays, "segments"))
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import pyarrow as pa
@@ -43,6 +43,14 @@ class Table(Protocol):
 
     def batches(self) -> Iterator[Batch]:
         """Every row in order, in batches of bounded size."""
+
+
+@runtime_checkable
+class LinedTable(Protocol):
+    """A table whose rows a user finds by the lines of a text file, or the rows of a sheet."""
+
+    def line_numbers(self) -> Ints:
+        """The line on which each row starts. It may be slow, and is meant for messages."""
 
 
 class FileTable(Table, Protocol):

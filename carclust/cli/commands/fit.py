@@ -51,7 +51,7 @@ def run(
 
 
 @command("preprocess cars.csv", "preprocess cars.csv --ignore symboling --cleaned clean.csv")
-@takes("recipe preset cleaned force json", ColumnFlags, Reading, Compute)
+@takes("examples recipe preset cleaned force json", ColumnFlags, Reading, Compute)
 def preprocess(table: Table, *, observer: Terminal, **options: Any) -> None:
     """Read a table, show the column plan, and write the recipe."""
     from carclust.cli.display import show_plan
@@ -73,7 +73,10 @@ def pretrain(*, observer: Terminal, **options: Any) -> None:
 
 @command("train -k 6", "train -k 3..8 --method dec")
 @takes(
-    "examples recipe preset force resume scheduler json", Reading, Compute, training=TRAIN_FIELDS
+    "examples known recipe preset force resume scheduler json",
+    Reading,
+    Compute,
+    training=TRAIN_FIELDS,
 )
 def train(table: MaybeTable = None, *, observer: Terminal, **options: Any) -> None:
     """Find the segments, and publish the model."""

@@ -18,7 +18,7 @@ from carclust.settings import (
 
 
 @command("update cars.csv -o labels.csv", "update cars.csv --centres-only --summary run.json")
-@takes("examples summary json", Writing, Limits, Reading, Compute, training=UPDATE_FIELDS)
+@takes("examples known summary json", Writing, Limits, Reading, Compute, training=UPDATE_FIELDS)
 def update(
     table: Table,
     output: Output = None,

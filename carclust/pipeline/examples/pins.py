@@ -39,5 +39,9 @@ def find_rows(x: Floats, known: Floats) -> Ints:
         return np.full(len(x), -1)
     direction = np.random.default_rng(0).normal(size=x.shape[1])
     keys, firsts = np.unique((known @ direction).round(9), return_index=True)
-    nearest = firsts[np.searchsorted((keys[1:] + keys[:-1]) / 2, x @ direction)]
-    return np.where((np.abs(x - known[nearest]) < SAME).all(axis=1), nearest, -1)
+    own = x @ direction
+    places = np.searchsorted((keys[1:] + keys[:-1]) / 2, own)
+    rows = np.flatnonzero(np.abs(own - keys[places]) <= SAME * np.abs(direction).sum())
+    nearest, found = firsts[places[rows]], np.full(len(x), -1)
+    found[rows] = np.where((np.abs(x[rows] - known[nearest]) < SAME).all(axis=1), nearest, -1)
+    return found

@@ -27,13 +27,14 @@ class Doubt(msgspec.Struct, frozen=True, kw_only=True):
     product: str
     answer: str
     likely: str
+    place: str | None  # such as "line 7 of examples.csv"; None for a stored example
 
 
 class Review(msgspec.Struct, frozen=True, kw_only=True):
     """The examples of a fit."""
 
     count: int
-    accuracy: float | None  # cross-validated; None if no segment has two examples
+    accuracy: float | None  # cross-validated; None without two names, and two examples of one
     columns: dict[str, float]  # each one's share of the distance between rows, the largest first
     words: dict[str, list[str]]  # those that mark each segment
     doubts: list[Doubt]
@@ -45,7 +46,7 @@ def review(data: TrainingData, taught: Taught, names: Sequence[str]) -> Review:
     answers, sizes = taught.answers[checked], np.bincount(taught.answers, minlength=len(names))
     with single_threaded():
         scores = _held_out(taught, data.encoder.layout, checked, len(names))
-    guesses, testable = scores.argmax(axis=1), sizes[answers] > 1
+    guesses, testable = scores.argmax(axis=1), (sizes[answers] > 1) & (np.count_nonzero(sizes) > 1)
     lead = (scores.max(axis=1) - scores[np.arange(len(answers)), answers]) * (
         sizes[answers] >= BACKED
     )
@@ -60,6 +61,7 @@ def review(data: TrainingData, taught: Taught, names: Sequence[str]) -> Review:
                 product=_product(data, checked[i]),
                 answer=names[answers[i]],
                 likely=names[guesses[i]],
+                place=data.example_place(checked[i]) if data.example_place else None,
             )
             for i in doubted
         ],

@@ -1,6 +1,6 @@
 """Examples in an update: the stored ones keep their segments, and new ones move the borders."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from carclust.pipeline.examples.pins import find_rows
 from carclust.pipeline.examples.teaching import Taught, answered, beside, names_of
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.model import Model
+from carclust.pipeline.segments.matching import match_rows
 from carclust.pipeline.segments.rebuild import assign_clusters
 from carclust.settings import Compute
 
@@ -84,6 +85,25 @@ def revise(
     found = find_rows(x, x[rows])
     labels = np.where(found >= 0, answers[found], labels)
     return Revision(Taught(x, rows, answers, labels, scales), renamed, ~stored)
+
+
+def without_outdated(
+    model: Model, fitted: TrainingData, data: TrainingData, seed: int
+) -> TrainingData:
+    """Drop the stored examples whose products have changed since, and been answered again.
+
+    Otherwise a table whose prices move would leave a copy of its `--known` rows every night.
+    """
+    if fitted.examples is None or data.examples is None:
+        return data
+    encode = model.encoder.transform
+    examples, old = encode(data.examples.values), encode(fitted.examples.values)
+    earlier, new = beside(fitted.x, old)[0], examples[find_rows(examples, old) < 0]
+    x, rows = beside(encode(data.sample.values[data.placed]), new)
+    matches = match_rows(earlier, x, seed)
+    changed = rows[(matches.found & ~matches.unchanged)[rows]]
+    outdated = find_rows(examples, earlier[matches.earlier[changed]]) >= 0
+    return replace(data, examples=data.examples.take(np.flatnonzero(~outdated)))
 
 
 def _stored(

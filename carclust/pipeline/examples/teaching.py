@@ -9,16 +9,14 @@ from carclust.arrays import Floats, Ints
 from carclust.errors import InputError, UsageError
 from carclust.features.parse.cells import pluralise
 from carclust.features.parse.rows import Parsed
-from carclust.methods.base import Method
 from carclust.methods.examples.questions import unlike_groups
 from carclust.methods.examples.spreading import Spread, spread_answers
 from carclust.methods.geometry import single_threaded
+from carclust.methods.registry import method_named
 from carclust.observer import Observer
 from carclust.pipeline.examples.pins import find_rows
-from carclust.pipeline.examples.reading import Answers, joined, known_answers
 from carclust.pipeline.fitting.data import TrainingData
-from carclust.settings import MAX_K, Reading, Training
-from carclust.tables.table import Table
+from carclust.settings import MAX_K, Training
 
 
 @dataclass(frozen=True)
@@ -32,43 +30,34 @@ class Taught:
     scales: Floats  # [features]: how much each counted
 
 
-def with_examples(
-    data: TrainingData,
-    answers: Answers | None,
-    table: Table | None,
-    reading: Reading,
-    observer: Observer,
+def with_their_k(
+    data: TrainingData, asked: int | str | None, kept: int | str | None
 ) -> TrainingData:
-    """The data with these examples, and those of the table's `--known` column, beside its own."""
-    known = known_answers(table, data.plan, reading) if table else None
-    new = [given.parsed(data.plan, observer) for given in (known, answers) if given]
-    parts = [part for part in (data.examples, *new) if part and len(part.values)]
-    if new and not parts:
-        raise InputError("There is no usable example. Type a name beside a few rows of each kind.")
-    return replace(data, examples=joined(data.plan, parts, observer)) if new else data
+    """The data with a segment for each name in its examples, or more if a larger k was given.
 
-
-def with_their_k(data: TrainingData, k: int | str | None) -> TrainingData:
-    """The data with the k that its examples call for, unless the user asked for a larger one."""
+    The user `asked` for a k just now. One that was `kept` from earlier yields to more names.
+    """
     if data.examples is None:
         return data
     named = len(names_of(data.examples)[1])
-    ks = Training(k=k or "auto").k_range or range(named, named + 1)
+    ks = Training(k=asked or kept or "auto").k_range or range(named, named + 1)
     if named > MAX_K:
         raise InputError(f"The examples name {named:,} segments, and the most is {MAX_K:,}.")
-    if ks[-1] < named:
-        raise UsageError(f"The examples name {named} segments, so -k cannot be {k}. Leave it out.")
-    if ks[-1] < 2:
+    if asked and ks[-1] < named:
+        raise UsageError(
+            f"The examples name {named} segments, so -k cannot be {asked}. Leave it out."
+        )
+    if (k := max(ks[0], named)) < 2:
         raise InputError(
             "The examples name only one segment. Answer some rows of another, or give -k to have "
             "the others found."
         )
-    return replace(data, settings={**data.settings, "k": max(ks[0], named)})
+    return replace(data, settings={**data.settings, "k": k})
 
 
-def refuse_unteachable(method: Method, settings: Training) -> None:
+def refuse_unteachable(settings: Training) -> None:
     """Only a network that is anchored to its start can be taught one."""
-    if not method.reads("anchor_steps"):
+    if not method_named(settings.method).reads("anchor_steps"):
         raise UsageError(f"--method {settings.method} cannot use examples. Use idec or dec.")
     if settings.init != "consensus" or settings.anchor_steps == 0:
         raise UsageError(
@@ -92,13 +81,18 @@ def beside(x: Floats, examples: Floats) -> tuple[Floats, Ints]:
     return np.vstack([x, examples[absent]]), rows
 
 
-def teach(data: TrainingData, k: int, seed: int) -> Taught:
+def teach(data: TrainingData, k: int, seed: int, observer: Observer) -> Taught:
     """Label the sample from the examples. Clusters past their names are sought far from them."""
     assert data.examples is not None
     answers, names = names_of(data.examples)
     x, rows = beside(data.x, data.encoder.transform(data.examples.values))
     with single_threaded():
         layout, more = data.encoder.layout, k - len(names)
+        if more:
+            observer.note(
+                f"The examples name {len(names)} of the {k} segments. The rest are sought among "
+                "the rows unlike any example."
+            )
         groups = unlike_groups(x, layout, rows, answers, more, seed) if more else []
         if len(groups) < more:
             raise InputError(

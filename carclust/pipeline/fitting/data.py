@@ -1,5 +1,6 @@
 """The rows that a model is fitted from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -32,6 +33,7 @@ class TrainingData:
     recipe: Recipe | None = None  # as resolved for the table; the folder keeps it only as text
     provenance: Provenance = field(default_factory=Provenance)
     examples: Parsed | None = None  # rows whose `label` is the user's name for their segment
+    example_place: Callable[[int], str | None] | None = None  # its line, while the table is open
 
     @property
     def training(self) -> Training:
@@ -47,6 +49,9 @@ class TrainingData:
         """The features of the placed rows."""
         x = self.encoder.transform(self.sample.values)
         return x if self.placed.all() else np.ascontiguousarray(x[self.placed])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"example_place": None}
 
     def with_network(self, network: Network | None) -> "TrainingData":
         """A copy that shares the features already computed."""

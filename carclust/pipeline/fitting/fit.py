@@ -16,6 +16,7 @@ from carclust.methods.base import Assignment, FitInput, Method
 from carclust.methods.registry import method_named
 from carclust.nn.batches import Snapshots
 from carclust.observer import Observer
+from carclust.pipeline.examples.gathering import with_examples
 from carclust.pipeline.examples.pins import Pins
 from carclust.pipeline.examples.reading import read_answers
 from carclust.pipeline.examples.review import review
@@ -23,7 +24,6 @@ from carclust.pipeline.examples.teaching import (
     names_of,
     refuse_unteachable,
     teach,
-    with_examples,
     with_their_k,
 )
 from carclust.pipeline.fitting.choose_k import choose_k
@@ -31,7 +31,7 @@ from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.fitting.describe import Fit, build_model
 from carclust.pipeline.fitting.prepare import RecipeSources, prepare
 from carclust.pipeline.labelling.batches import RowSource
-from carclust.pipeline.options import flag
+from carclust.pipeline.options import flag, overlaid
 from carclust.pipeline.scheduler import spreading_fits
 from carclust.pipeline.segments.numbering import SegmentMap
 from carclust.pipeline.summary import RunLog
@@ -56,12 +56,15 @@ class Fitter:
         with self.log.timing("preprocess"):
             recipe = sources.resolved(table.columns, self.log)
             given, reading, log = sources.given.training, sources.reading, self.log
-            answers = read_answers(sources.examples, table.columns, reading, log)
-            taught = answers is not None or bool(recipe.known)
+            taught = sources.examples is not None or bool(recipe.known)
+            if taught:
+                refuse_unteachable(validated(Training, overlaid(recipe.training, given)))
+            answers = read_answers(sources.examples, table.columns, log)
             data = prepare(
                 table, recipe, given, self.compute.seed, log, taught, self.compute.threads
             )
-            return with_their_k(with_examples(data, answers, table, reading, log), sources.k)
+            data = with_examples(data, answers, table, reading, log)
+            return with_their_k(data, given.get("k"), sources.k)
 
     def fit(self, data: TrainingData, table: Table, sources: RecipeSources) -> Fit:
         """Pretrain and train on a prepared table."""
@@ -73,7 +76,7 @@ class Fitter:
         """The data with a pretrained network, if its method has one."""
         method = checked_method(data.settings, asked, self.compute)
         if data.examples:
-            refuse_unteachable(method, data.training)
+            refuse_unteachable(data.training)
         with self.log.timing("pretrain"):
             return data.with_network(method.pretrain(self._task(data)))
 
@@ -101,8 +104,7 @@ class Fitter:
         """Anchor the network to the partition that the examples give, under their names."""
         assert data.examples is not None and task.settings.k_range is not None
         method, k = method_named(task.settings.method), task.settings.k_range[0]
-        refuse_unteachable(method, task.settings)
-        taught, names = teach(data, k, self.compute.seed), names_of(data.examples)[1]
+        taught, names = teach(data, k, self.compute.seed, self.log), names_of(data.examples)[1]
         state = method.fit(replace(task, x=taught.x), k, data.network, taught.labels)
         assign, examples = method.assigner(state, self.compute), taught.x[taught.rows]
         pins = Pins.of(examples, taught.answers, assign(examples))

@@ -23,6 +23,7 @@ from carclust.pipeline.fitting.order import canonical_order
 from carclust.pipeline.labelling.batches import RowSource
 from carclust.pipeline.options import ParsedOptions, overlaid
 from carclust.settings import Reading
+from carclust.store.editable import is_edited
 from carclust.tables.read.source import Source
 from carclust.tables.sampling import Sample, sample_table
 from carclust.tables.table import Table
@@ -30,6 +31,7 @@ from carclust.tables.write.output import open_output
 
 SAMPLE_ROWS = 50_000
 IMAGE_SAMPLE_ROWS = 100_000
+WITH_EXAMPLES = "# This fit learnt from examples. To repeat it, give the same ones again.\n"
 
 
 class RecipeSources:
@@ -54,8 +56,12 @@ class RecipeSources:
 
     @property
     def k(self) -> int | str | None:
-        """The k that the user gave. That of a preset or a shipped recipe yields to examples."""
-        return {**(self.recipe.training if self.recipe else {}), **self.given.training}.get("k")
+        """The recipe's k, unless carclust wrote it there for a fit that had no examples."""
+        if self.recipe is None or self.path is None:
+            return None
+        content = Path(self.path).read_bytes() if Path(self.path).is_file() else b""
+        meant = is_edited(content) or WITH_EXAMPLES.encode() in content
+        return self.recipe.training.get("k") if meant else None
 
     @property
     def asked(self) -> dict[str, Any]:

@@ -16,13 +16,14 @@ from carclust.methods.registry import method_named
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.fitting.describe import Fit
 from carclust.pipeline.fitting.fit import Fitter
+from carclust.pipeline.fitting.prepare import WITH_EXAMPLES
 from carclust.pipeline.model import input_columns
 from carclust.pipeline.storage import SavedModel, save
 from carclust.pipeline.summary import RunLog
 from carclust.settings import Compute
 from carclust.store.bundle import current_manifest, discard
 from carclust.store.editable import RECIPE, is_edited, sealed
-from carclust.store.folder import ModelFolder, recipe_of
+from carclust.store.folder import EXAMPLES, ModelFolder, recipe_of
 from carclust.store.snapshots import FolderSnapshots, clear_snapshots
 from carclust.tables.headers import header_key
 
@@ -80,10 +81,16 @@ class ModelWriter:
         data, content = self._with_recipe(result.data, recipe, fitted=True)
         if command != "save":  # a model in memory keeps its history
             data = replace(data, provenance=data.provenance.refitted())
+        before = None if data.examples else self.folder.sound()
         save(self.folder.path, self.log, data, result.model, command=command, recipe=content)
         discard(self.folder.pending)
         clear_snapshots(self.folder.path)
-        if replacing:
+        if before and EXAMPLES in before.files:
+            self.log.warn(
+                "The model that this fit replaces had learnt from examples, and this one has none. "
+                f"Give --examples again, or restore it with {self.folder.command('rollback')}."
+            )
+        elif replacing:
             self.log.note(
                 "This fit replaces an earlier one, with new segment numbers. To keep the numbers "
                 f"and names, use {self.folder.command('update TABLE')}."
@@ -169,7 +176,7 @@ def _recipe_text(data: TrainingData, recipe: Recipe, fitted: bool) -> str:
         method = method_named(data.training.method)
         used = {name: value for name, value in data.settings.items() if method.reads(name)}
         recipe = msgspec.structs.replace(recipe, training=used)
-    return recipe_text(recipe, data.plan)
+    return WITH_EXAMPLES * bool(data.examples) + recipe_text(recipe, data.plan)
 
 
 def _other_columns(old: Plan, new: Plan) -> str | None:

@@ -8,11 +8,12 @@ import msgspec
 
 from carclust.errors import InputError
 from carclust.observer import Observer
+from carclust.pipeline.examples.gathering import with_examples
 from carclust.pipeline.examples.pins import Pins
-from carclust.pipeline.examples.reading import read_answers
+from carclust.pipeline.examples.reading import Answers, read_answers
 from carclust.pipeline.examples.review import review
-from carclust.pipeline.examples.revising import revise
-from carclust.pipeline.examples.teaching import refuse_unteachable, with_examples
+from carclust.pipeline.examples.revising import revise, without_outdated
+from carclust.pipeline.examples.teaching import refuse_unteachable
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.fitting.describe import Fit
 from carclust.pipeline.fitting.fit import blocks_of, checked_method, count_distinct, task_for
@@ -39,7 +40,7 @@ class Refitter:
     training: Mapping[str, Any] = field(default_factory=dict)  # settings for this refit alone
     centres_only: bool = False
     fixed_k: bool = False
-    examples: Source | None = None
+    answers: Answers | None = None
 
     def refit(self, model: Model, fitted: TrainingData, table: Table, admitted: Admitted) -> Fit:
         """Continue from `model` and the data that it was `fitted` on, with its scales frozen."""
@@ -65,7 +66,7 @@ class Refitter:
         task = task_for(known, settings, compute, self.log, blocks)
         task, held, revision = replace(task, x=known.x[taught]), claims.of(taught), None
         if data.examples:
-            refuse_unteachable(method, task.settings)
+            refuse_unteachable(task.settings)
             revision = revise(model, fitted, data, task.x, held.labels, may_add, compute)
             task, held = replace(task, x=revision.taught.x), revision.claims(held)
             claims.labels[taught] = held.labels[: taught.sum()]
@@ -91,7 +92,8 @@ class Refitter:
             return fit
         called = dict(zip(fit.model.ids, fit.model.names, strict=True))
         of_clusters = [called.get(number, f"segment {number}") for number in segments.clusters]
-        return replace(fit, review=review(data, revision.taught, of_clusters))
+        current = without_outdated(model, fitted, fit.data, compute.seed)
+        return replace(fit, data=current, review=review(data, revision.taught, of_clusters))
 
     def _current(
         self, model: Model, fitted: TrainingData, table: Table, admitted: Admitted
@@ -104,8 +106,7 @@ class Refitter:
                 f"{table.name} has fewer distinct rows than the model's {model.k} segments. "
                 "`update` takes the whole current table; `predict` labels a few new rows."
             )
-        answers = read_answers(self.examples, input_columns(data.plan), reading, self.log)
-        data = with_examples(data, answers, table, reading, self.log)
+        data = with_examples(data, self.answers, table, reading, self.log)
         if data.network is None:
             return data
         from carclust.methods.deep.pretraining import pad_inputs
@@ -118,6 +119,13 @@ class Refitter:
             "new kind of product, and go to the nearest segment. To give them their own, leave out "
             f"{'--fixed-k' if self.fixed_k else '--centres-only'}."
         )
+
+
+def answers_for(model: Model, examples: Source | None, observer: Observer) -> Answers | None:
+    """Read an update's examples, if its model can use them."""
+    if examples is not None:
+        refuse_unteachable(model.settings)
+    return read_answers(examples, input_columns(model.plan), observer)
 
 
 def announce(before: Model, fit: Fit, sizes: Sequence[int] | None, observer: Observer) -> None:

@@ -7,25 +7,21 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from carclust.access import no_wider_than
 from carclust.arrays import Bools, Floats, Ints
-from carclust.errors import InputError, UsageError
+from carclust.errors import UsageError
 from carclust.features.parse.reader import RowReader
 from carclust.features.parse.rows import placeable
 from carclust.methods.examples.questions import typical_rows, unsure_rows
 from carclust.methods.geometry import single_threaded
 from carclust.observer import Observer
+from carclust.pipeline.examples.appending import ExamplesFile
 from carclust.pipeline.examples.pins import find_rows
-from carclust.pipeline.examples.reading import (
-    ANSWER,
-    ROW,
-    SUGGESTED,
-    answer_column,
-    as_input,
-    open_examples,
-)
+from carclust.pipeline.examples.reading import ANSWER, ROW, SUGGESTED, as_input, numbered
+from carclust.pipeline.examples.rounding import unrounded
 from carclust.pipeline.examples.teaching import beside, names_of
 from carclust.pipeline.fitting.prepare import SAMPLE_ROWS
 from carclust.pipeline.labelling.batches import RowSource
@@ -35,14 +31,10 @@ from carclust.pipeline.model import input_columns
 from carclust.pipeline.options import ParsedOptions
 from carclust.pipeline.storage import SavedModel
 from carclust.settings import Compute, Reading
-from carclust.store.editable import back_up
-from carclust.tables.cells import as_text, flat
 from carclust.tables.formats import TABLE_FORMATS, refuse_other_format
-from carclust.tables.headers import header_key
 from carclust.tables.read.source import Source, access_of, open_table
 from carclust.tables.sampling import sample_table
 from carclust.tables.table import Batch, Table
-from carclust.tables.write.output import open_output
 
 MAX_QUESTIONS = 2000
 
@@ -71,17 +63,15 @@ def ask(
     refuse_other_format(output, TABLE_FORMATS)
     stored, path = SavedModel.published(model), Path(output)
     fitted, columns, seed = stored.model, input_columns(stored.plan), given.compute.seed
+    file = ExamplesFile.read(path, columns, log)
     with open_table(table, given.reading, log, columns) as opened:
-        numbered = _Numbered(opened)
-        cells = sample_table(numbered, SAMPLE_ROWS, seed, log, numbered.columns).cells
+        source, counted = RowSource.of(fitted, opened, given.reading), _Numbered(opened)
+        cells = sample_table(counted, SAMPLE_ROWS, seed, log, counted.columns).cells
         numbers, cells = cells.column(0).to_numpy(), cells.remove_column(0)
-        values = RowSource.of(fitted, opened, given.reading).parse(cells).values
+        values = source.reader.parse(cells).values
     x, allowed = fitted.encoder.transform(values), placeable(stored.plan, values)
-    earlier = _earlier(path, columns, given.reading, log)
-    if earlier is not None:
-        asked = as_input(earlier, columns)
-        parsed = RowReader(stored.plan, asked.column_names, str(path), given.reading).parse(asked)
-        allowed &= find_rows(x, fitted.encoder.transform(parsed.values)) < 0
+    if file.cells is not None:
+        allowed &= find_rows(x, _asked(stored, file, values)) < 0
     with single_threaded():
         rows = _chosen(stored, x, allowed, n, seed)
     if len(rows) < n:
@@ -96,8 +86,8 @@ def ask(
     for place, (name, column) in enumerate(added.items()):
         own = own.add_column(place, name, column)
     with no_wider_than(access_of(table)):
-        _write(path, own if earlier is None else _appended(earlier, own), log)
-    return Questions(rows=numbers[rows].tolist(), earlier=0 if earlier is None else len(earlier))
+        file.add(own, stored.plan, log)
+    return Questions(rows=numbers[rows].tolist(), earlier=len(file.cells or ()))
 
 
 @dataclass(frozen=True)
@@ -115,11 +105,8 @@ class _Numbered:
         return ["", *self.table.columns]
 
     def batches(self) -> Iterator[Batch]:
-        seen = 0
-        for batch in self.table.batches():
-            numbers = pa.array(seen + 1 + np.arange(len(batch.cells)))
-            seen += len(numbers)
-            yield Batch(batch.cells.add_column(0, "", numbers))
+        for rows, cells in numbered(self.table):
+            yield Batch(cells.add_column(0, "", pa.array(rows + 1)))
 
 
 def _chosen(stored: SavedModel, x: Floats, allowed: Bools, n: int, seed: int) -> Ints:
@@ -134,41 +121,9 @@ def _chosen(stored: SavedModel, x: Floats, allowed: Bools, n: int, seed: int) ->
     return unsure_rows(x, stored.encoder.layout, rows, answers, n, allowed, seed)
 
 
-def _earlier(path: Path, columns: list[str], reading: Reading, log: Observer) -> pa.Table | None:
-    """What the file holds already."""
-    if not path.is_file() or not path.stat().st_size:
-        return None
-    with open_examples(path, columns, reading, log) as table:
-        try:
-            answer_column(table)
-        except InputError:
-            raise InputError(
-                f"{path} exists, and has no column {ANSWER!r}. Give -o another name."
-            ) from None
-        parts = [pa.Table.from_batches([batch.cells]) for batch in table.batches()]
-    return pa.concat_tables(parts, promote_options="permissive") if parts else None
-
-
-def _appended(earlier: pa.Table, new: pa.Table) -> pa.Table:
-    """The new rows under the earlier ones, whose columns keep their order and the user's notes."""
-    spelling = {header_key(name): name for name in earlier.column_names}
-    new = new.rename_columns([spelling.get(header_key(name), name) for name in new.column_names])
-    shared = set(earlier.column_names) & set(new.column_names)
-    unlike = [name for name in shared if earlier[name].type != new[name].type]
-    parts = []
-    for part in (earlier, new):
-        for name in unlike:
-            part = part.set_column(part.column_names.index(name), name, as_text(flat(part[name])))
-        parts.append(part)
-    return pa.concat_tables(parts, promote_options="permissive")
-
-
-def _write(path: Path, cells: pa.Table, log: Observer) -> None:
-    if path.suffix.lower() == ".xlsx" and path.is_file() and path.stat().st_size:
-        from python_calamine import CalamineWorkbook
-
-        if len(CalamineWorkbook.from_path(path).sheet_names) > 1:  # only one is written back
-            log.warn(back_up(path))
-    columns = [flat(column) for column in cells.columns]
-    with open_output(path) as output:
-        output.write(pa.record_batch(columns, schema=cells.schema))
+def _asked(stored: SavedModel, file: ExamplesFile, rows: pd.DataFrame) -> Floats:
+    """The features of the file's rows. `rows` are the table's sample."""
+    assert file.cells is not None
+    plan, cells = stored.plan, as_input(file.cells, input_columns(stored.plan))
+    values = RowReader(plan, cells.column_names, str(file.path), Reading()).parse(cells).values
+    return stored.encoder.transform(unrounded(plan, values, rows))

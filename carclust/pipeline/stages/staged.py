@@ -9,8 +9,9 @@ from carclust.errors import InputError
 from carclust.features.recipe.resolve import load_preset, load_recipe
 from carclust.observer import Observer
 from carclust.pipeline import results
+from carclust.pipeline.examples.gathering import with_examples, with_known
 from carclust.pipeline.examples.reading import read_answers
-from carclust.pipeline.examples.teaching import with_examples, with_their_k
+from carclust.pipeline.examples.teaching import refuse_unteachable, with_their_k
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.fitting.fit import blocks_of, checked_method
 from carclust.pipeline.fitting.prepare import RecipeSources, resampled, write_cleaned
@@ -39,6 +40,7 @@ def preprocess(
     model: Place = "saves",
     recipe: Place | None = None,
     preset: str | None = None,
+    examples: Source | None = None,
     cleaned: Place | None = None,
     force: bool = False,
     observer: Observer | None = None,
@@ -46,8 +48,8 @@ def preprocess(
 ) -> results.Preprocessed:
     """Read a table, plan its columns and start a pending model."""
     given, log = ParsedOptions(options, Reading, ColumnFlags, Compute), RunLog(observer)
-    sources = RecipeSources(recipe, preset, given)
-    refuse_clobbering(model, [table, recipe], cleaned)
+    sources = RecipeSources(recipe, preset, given, examples)
+    refuse_clobbering(model, [table, recipe, examples], cleaned)
     refuse_other_format(cleaned, TABLE_FORMATS)
     with (
         open_table(table, sources.reading, log) as opened,
@@ -89,6 +91,7 @@ def train(
     recipe: Place | None = None,
     preset: str | None = None,
     examples: Source | None = None,
+    known: str | None = None,
     force: bool = False,
     resume: bool = False,
     scheduler: str | None = None,
@@ -103,6 +106,9 @@ def train(
         before = stored.data
         data = _instructed(writer, before, recipe, preset, given)
         method = checked_method(data.settings, given.training, given.compute)
+        if examples is not None or known or data.examples:
+            refuse_unteachable(data.training)
+        answers = read_answers(examples, input_columns(data.plan), log)
         if method.has_network:
             data = replace(data, network=stored.network)
             _require_pretrained(writer, data, before)
@@ -116,11 +122,14 @@ def train(
             log.note(
                 f"Fitting the sample. For every row, run {writer.folder.command('train TABLE')}."
             )
-        answers = read_answers(examples, input_columns(data.plan), given.reading, log)
-        # A new file stands in for the stored examples, as it would in `run`.
-        data = replace(data, examples=None) if answers else data
+        data = with_known(data, known, opened)
+        # A new file stands in for the stored examples, unless they are those of a column too.
+        if answers and (opened or not data.plan.known):
+            data = replace(data, examples=None)
+        kept_k = before.settings.get("k") if data.examples else None
         data = with_examples(data, answers, opened, given.reading, log)
-        data = with_their_k(data, RecipeSources(recipe, None, given).k or _kept_k(data, before))
+        recipe_k = RecipeSources(recipe, None, given).k
+        data = with_their_k(data, given.training.get("k"), recipe_k or kept_k)
         replacing = writer.check_replacing(data)
         result = writer.fitter(scheduler).train(data, blocks)
         # Later trials start again from what was given before this stage, with the same network.
@@ -128,11 +137,6 @@ def train(
         kept = replace(data, settings=settings, forced=False)
         writer.publish(replace(result, data=kept), replacing, command="train")
     return results.segmentation(result)
-
-
-def _kept_k(data: TrainingData, before: TrainingData) -> int | str | None:
-    """The stored k, if it was chosen for these very examples."""
-    return before.settings.get("k") if data.examples is before.examples else None
 
 
 def _instructed(

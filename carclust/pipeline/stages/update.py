@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from carclust.observer import Observer
+from carclust.pipeline.examples.gathering import with_known
+from carclust.pipeline.examples.teaching import refuse_unteachable
 from carclust.pipeline.fitting.writer import model_writer
 from carclust.pipeline.labelling.admission import admit
 from carclust.pipeline.labelling.output import kept_columns
@@ -18,7 +20,7 @@ from carclust.pipeline.labelling.table import (
 from carclust.pipeline.model import input_columns
 from carclust.pipeline.options import ParsedOptions
 from carclust.pipeline.results import Segmentation, segmentation
-from carclust.pipeline.segments.refit import Refitter, announce
+from carclust.pipeline.segments.refit import Refitter, announce, answers_for
 from carclust.pipeline.storage import SavedModel, save
 from carclust.pipeline.summary import RunLog, run_log
 from carclust.settings import UPDATE_FIELDS, Compute, Limits, Reading, Writing
@@ -31,6 +33,7 @@ def update(
     *,
     model: str | Path = "saves",
     examples: Source | None = None,
+    known: str | None = None,
     centres_only: bool = False,
     fixed_k: bool = False,
     summary: str | Path | None = None,
@@ -44,17 +47,21 @@ def update(
     with run_log("update", summary, observer) as log, ExitStack() as stack:
         stack.enter_context(model_writer(model, given.compute, log))
         stored = SavedModel.published(model)
+        answers = answers_for(stored.model, examples, log)
+        if known:
+            refuse_unteachable(stored.model.settings)
         opened = stack.enter_context(
             open_table(table, job.reading, log, input_columns(stored.plan))
         )
         kept_columns(opened, job.writing.keep)
+        data = with_known(stored.data, known, opened)
         labels = stack.enter_context(labels_output(output, job))
 
         with log.timing("check"):
             before = admit(stored.model, stored.data, opened, job, log)
         with log.timing("train"):
-            data = replace(stored.data, network=stored.network)
-            refitter = Refitter(job, log, given.training, centres_only, fixed_k, examples)
+            data = replace(data, network=stored.network)
+            refitter = Refitter(job, log, given.training, centres_only, fixed_k, answers)
             result = refitter.refit(stored.model, data, opened, before)
         with log.timing("predict"):
             again, unlimited = RunLog(log), replace(job, limits=Limits())

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from carclust.arrays import Ints
 from carclust.errors import InputError
 from carclust.observer import Observer
 from carclust.settings import Reading
@@ -44,15 +45,15 @@ class DelimitedTable:
         self._text = text
         self._observer = observer
         self._warned: set[str] = set()
-        self._delimiter, self._spaced, start = find_dialect(text, reading.delimiter)
-        self._blank = f"{self._delimiter} \t\r\n".encode()
+        self.delimiter, self._spaced, start = find_dialect(text, reading.delimiter)
+        self._blank = f"{self.delimiter} \t\r\n".encode()
         rows, starts, whole = self._head(start)
         self._outline = find_region(self.name, rows, reading.header, expected, whole)
         self.columns, self.span = self._outline.names, self._outline.span
         fields = [pa.field(name, pa.string()) for name in self.columns]
         self.schema = pa.schema(map(with_unit, fields, self._outline.units))
         limits.check_width(self.name, self._outline.cells_in_a_row)
-        first_row = self._outline.first_row
+        first_row = self.first_row = self._outline.first_row
         if whole and first_row == len(rows) and not may_be_empty:
             raise InputError(
                 f"{self.name} has a header but no rows. Give a table with rows under its header."
@@ -70,7 +71,7 @@ class DelimitedTable:
             batch = self._parse_regular(block[1], not following) or self._parse_ragged(*block)
             batch = self._without_clutter(batch, is_last=following is None)
             if b'"' in block[1]:
-                refuse_swallowed_rows(self.name, batch.cells, self._delimiter, rows)
+                refuse_swallowed_rows(self.name, batch.cells, self.delimiter, rows)
             elif not len(batch.short_rows):
                 batch = Batch(batch.cells, lines=Lines(block[1], batch.cells))
             limits.check_cell_sizes(self.name, batch.cells, rows)
@@ -78,9 +79,24 @@ class DelimitedTable:
             if batch.cells.num_rows:
                 yield batch
 
+    def line_numbers(self) -> Ints:
+        """The line on which each row starts."""
+        header, numbers = [name.strip() for name in self._outline.header or ()], []
+        for offset, block in self._blocks(self._start, PIECE_BYTES):
+            line, start = self._text.line_at(offset), 0
+            for row, end in self._rows(offset, block):
+                cells = [cell.strip() for cell in row[self.span.start : self.span.stop]]
+                numbers += [line] * (any(cells) and cells != header)
+                line, start = line + len(block[start : end - offset].splitlines()), end - offset
+        return np.array(numbers, int)
+
+    def utf8(self) -> bytes:
+        """The whole text, without a byte-order mark."""
+        return b"".join(self._text.pieces())
+
     def _blocks(self, start: int, size: int) -> Iterator[tuple[int, bytes]]:
         """The blocks that hold more than blank lines."""
-        for offset, block in row_blocks(self._text, self._delimiter, start, size):
+        for offset, block in row_blocks(self._text, self.delimiter, start, size):
             if any(part.translate(None, self._blank) for part in (block[:256], block)):
                 yield offset, block
 
@@ -116,7 +132,7 @@ class DelimitedTable:
                 yield decoded
 
         csv.field_size_limit(max(csv.field_size_limit(), len(block)))
-        for row in csv.reader(lines(), delimiter=self._delimiter, skipinitialspace=self._spaced):
+        for row in csv.reader(lines(), delimiter=self.delimiter, skipinitialspace=self._spaced):
             if not (row and row[0].strip()) and not filled(row):
                 position = run.end() if (run := blank_lines.match(block, position)) else position
             yield row, offset + position
@@ -137,7 +153,7 @@ class DelimitedTable:
                     column_names=names, block_size=len(block) + 1, use_threads=False
                 ),
                 pyarrow.csv.ParseOptions(
-                    delimiter=self._delimiter,
+                    delimiter=self.delimiter,
                     newlines_in_values=True,
                     ignore_empty_lines=not is_last,
                 ),
@@ -177,7 +193,7 @@ class DelimitedTable:
             raise LongRowError(
                 f"{self.name}, line {self._text.line_at(offset)}: the row has {len(row)} cells, "
                 f"but the table has {len(span)} columns. Put quotes around a cell that holds "
-                f"{self._delimiter!r}, name every column in the header, or set --delimiter."
+                f"{self.delimiter!r}, name every column in the header, or set --delimiter."
             )
 
     def _without_clutter(self, batch: Batch, is_last: bool) -> Batch:

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from carclust.arrays import Ints
 from carclust.errors import InputError
 from carclust.files import writing
 from carclust.observer import Observer
@@ -49,7 +51,9 @@ class SheetTable:
             with writing(path), path.open("w", encoding="utf-8", newline="") as file:
                 csv.writer(file).writerows(zip(*columns, strict=True))
             corner = (sheet.top, sheet.left) if sheet else (0, 0)
-            del sheet, columns
+            rows = zip(*columns, strict=True)
+            filled = np.flatnonzero([any(map(str.strip, row)) for row in rows])
+            del sheet, columns, rows
             text = Text(Content(path, self.name), "utf-8", observer)
             table = DelimitedTable(text, as_csv, observer, expected, may_be_empty)
             try:
@@ -57,6 +61,7 @@ class SheetTable:
             except LongRowError as error:
                 raise _stray_cell(self.name, path, table.span, corner) from error
         self.columns, self.schema = table.columns, table.schema
+        self._lines = corner[0] + 1 + filled[table.first_row :]
         for index, position in enumerate(table.span):
             if not is_text[position]:
                 self._restore_type(index)
@@ -67,6 +72,10 @@ class SheetTable:
     def batches(self) -> Iterator[Batch]:
         """Every row in order, in batches of bounded size."""
         return iter(self._batches)
+
+    def line_numbers(self) -> Ints:
+        """The sheet's number for each row."""
+        return self._lines
 
     def _restore_type(self, index: int) -> None:
         texts = [batch.cells.column(index) for batch in self._batches]
