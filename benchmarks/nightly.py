@@ -45,7 +45,7 @@ def resamples() -> Rows:
             kept.append(float((before[shared] == after[shared]).mean()))
             if chained:
                 model, before = updated, after
-        yield name, min(kept), sum(kept) / len(kept)
+        yield name, f"{min(kept):.1%}", f"{sum(kept) / len(kept):.1%}"
 
 
 def kills() -> Rows:
