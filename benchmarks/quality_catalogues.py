@@ -112,12 +112,13 @@ def rules(seeds: range) -> pd.DataFrame:
     """
 
     def score(table: Catalogue) -> float:
-        data = Clusterer(2, method="kmeans", steps=1).fit(table.cells)._fit.data
+        data = Clusterer(2, method="kmeans", steps=1, label=table.label).fit(table.frame)._fit.data
         found = (
             ensemble.consensus_partition(data.x, data.encoder.layout, table.k, s) for s in seeds
         )
         every = (fill_unplaced(labels, data.placed, -1) for labels in found)
-        return float(np.mean([adjusted_rand_score(table.truth, labels) for labels in every]))
+        truth = pd.factorize(data.sample.label)[0]  # in the order of the sample
+        return float(np.mean([adjusted_rand_score(truth, labels) for labels in every]))
 
     scores, tables = {}, list(catalogues())
     with _embedding_once():

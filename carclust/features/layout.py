@@ -23,6 +23,7 @@ class Layout:
     category_weight: float = 1.0  # what a level's feature holds when it is set, before its weight
     balance: tuple[float, ...] = ()  # carclust's own weight, already applied too; () is all 1
     text_leads: bool = False  # the components of titles outweigh the other columns
+    blank_shares: tuple[float, ...] = ()  # of the fitted rows, since filled in; () is all 0
     # Rows as they would be encoded if some had lost cells at random; None if blanks are not filled.
     with_blanks: Callable[[Floats, np.random.Generator], Floats] | None = field(
         default=None, compare=False

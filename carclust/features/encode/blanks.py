@@ -30,6 +30,7 @@ class Filler:
     log_shares: Floats  # [prototypes]
     precisions: Floats  # [features]
     worth: Floats  # [features]: the share of the table's variance
+    blank_shares: Floats  # [features]: of the fitted rows
     columns: Ints  # [features]: the column that each is from
     cells: Ints  # [columns]: columns that are read from one cell have one number
 
@@ -61,6 +62,7 @@ class Filler:
             prototypes=np.pad(self.prototypes, ((0, 0), more)),
             precisions=np.pad(self.precisions, more),
             worth=np.pad(self.worth, more),
+            blank_shares=np.pad(self.blank_shares, more),
             columns=columns,
         )
 
@@ -127,7 +129,9 @@ def fit_filler(x: Floats, blank: Bools, columns: Ints, cells: Ints) -> Filler:
     seeds = _spread_out(np.where(present, observed, means), count)
     worth = variances * filled / max(variances @ filled, 1e-12)
     precisions = 1 / (LEAST_VARIANCE * pooled)
-    filler = Filler(seeds, np.zeros(count), precisions, worth, columns, cells)
+    filler = Filler(
+        seeds, np.zeros(count), precisions, worth, blank.mean(axis=1)[columns], columns, cells
+    )
     for _ in range(ROUNDS):
         shares = filler.memberships(observed, absent)
         sums, sizes = shares.T @ observed + PRIOR_ROWS * means, shares.T @ present + PRIOR_ROWS

@@ -40,6 +40,7 @@ class Encoder:
         return Layout(
             *(sources, kinds, weights, views, design.image_shape, design.category_weight, balance),
             text_leads=design.text_leads,
+            blank_shares=tuple(self.filler.blank_shares.tolist()) if self.filler else (),
             with_blanks=self.filler.with_blanks if self.filler else None,
         )
 

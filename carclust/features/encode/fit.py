@@ -92,7 +92,7 @@ def _balanced(encoder: Encoder, plan: Plan, values: pd.DataFrame) -> Encoder:
     filler = fit_filler(x, blank, columns, cells)
     filler.fill(x, blank)
     groups = group_of(within, values) if (within := encoder.design.within) else None
-    filled = np.maximum(1 - blank.mean(axis=1)[columns], 0.05)
+    filled = np.maximum(1 - filler.blank_shares, 0.05)
     x /= layout.scales.astype(np.float32)
     tags = {column.name for column in plan.features if column.tag}
     like_levels = np.array([CATEGORY_WEIGHT if name in tags else 1 for name in layout.sources])

@@ -81,7 +81,7 @@ class Ensemble:
         self.trees = [linkage(view, "average" if text else "ward") for view in self.views]
         self.graphs = [] if text else [Graph(view, VOTER_PIECES, seed) for view in self.views]
         self.rows = mixture_rows(self.x, layout, self.x)
-        self.coarse = is_coarse(self.x)
+        self.coarse = is_coarse(self.x, layout)
 
     def vote(self, k: int) -> ConsensusResult:
         """Group the sample's rows by the company that they keep across the voters."""

@@ -20,8 +20,7 @@ RIDGE = 0.01  # of the mean variance
 SMOOTHING = 2  # rows' worth of the whole table's shares, added to a cluster's
 ROUNDS = 40
 SETTLED = 1e-4  # the gain in log-likelihood a row at which fitting stops
-RARE_VALUE = 0.02  # of the rows
-FINE_VALUES, RARE_RUN = 300, 20  # so many values, none so often, leave no gap worth measuring
+FINE_VALUES = 500  # so many leave no gap worth measuring
 COARSE = 0.02  # the share of the variance that rounding makes up in a coarse table
 
 
@@ -70,7 +69,9 @@ def mixture_rows(x: Floats, layout: Layout, sample: Floats, dimensions: int = DI
     numbers = sample.compress(~is_level, axis=1).astype(working_type(sample))
     axes = principal_axes(numbers, dimensions)
     spread = (numbers @ axes).var(axis=0).sum() / max(axes.shape[1], 1)
-    floor = axes.T * (_steps(numbers) ** 2 / 12) @ axes  # the variance of rounding
+    floor = (
+        axes.T * (_steps(sample, layout)[~is_level] ** 2 / 12) @ axes
+    )  # the variance of rounding
     floor += max(RIDGE * spread, 1e-12) * np.eye(len(floor))
     projected = x.compress(~is_level, axis=1) @ axes.astype(x.dtype)
     levels = x[:, is_level] * (layout.scales[is_level] / layout.category_weight).astype(np.float32)
@@ -120,30 +121,25 @@ def refined(rows: Rows, labels: Ints, k: int, least_size: int) -> Mixture | None
     return kept
 
 
-def is_coarse(x: Floats) -> bool:
+def is_coarse(x: Floats, layout: Layout) -> bool:
     """Whether levels, flags or grades matter in `x`: they leave gaps whatever the segments are."""
-    return bool((_steps(x) ** 2 / 12).sum() > COARSE * x.var(axis=0).sum())
+    return bool((_steps(x, layout) ** 2 / 12).sum() > COARSE * x.var(axis=0).sum())
 
 
 def unrounded(x: Floats, layout: Layout, random: np.random.Generator) -> Floats:
     """Spread each number over its column's step, so that flags and grades look like no gaps."""
-    steps = _steps(x) * (np.array(layout.kinds) != "level")
+    steps = _steps(x, layout) * (np.array(layout.kinds) != "level")
     return (x + steps * random.uniform(-0.5, 0.5, x.shape)).astype(working_type(x))
 
 
-def _steps(x: Floats) -> Floats:
-    """The usual gap between each column's values."""
-    columns = np.sort(np.ascontiguousarray(x.T))
-    fine = np.count_nonzero(np.diff(columns), axis=1) > FINE_VALUES
-    fine &= (columns[:, RARE_RUN:] != columns[:, :-RARE_RUN]).all(axis=1)
-    return np.array(
-        [0.0 if is_fine else _step(c) for c, is_fine in zip(columns, fine, strict=True)]
-    )
-
-
-def _step(column: Floats) -> float:
-    values, counts = np.unique(column, return_counts=True)
-    common = counts > RARE_VALUE * len(column)
-    if common.sum() > 1 and counts[common].sum() > len(column) / 2 and counts.max() > 3:
-        values = values[common]  # the others are mostly filled blanks
-    return float(np.median(np.diff(values))) if len(values) > 1 else 0.0
+def _steps(x: Floats, layout: Layout) -> Floats:
+    """The usual gap between each column's values, but for those that were filled in."""
+    columns, steps = np.sort(np.ascontiguousarray(x.T)), np.zeros(x.shape[1])
+    filled = len(x) * np.broadcast_to(layout.blank_shares or 0.0, x.shape[1])
+    for i in np.flatnonzero(np.count_nonzero(np.diff(columns), axis=1) - filled < FINE_VALUES):
+        values, counts = np.unique(columns[i], return_counts=True)
+        if filled[i]:  # each guess is a value of its own, so drop as many rows of the rarest
+            rarest = np.argsort(counts, kind="stable")
+            values = np.delete(values, rarest[np.cumsum(counts[rarest]) <= 1.2 * filled[i] + 2])
+        steps[i] = np.median(np.diff(values)) if len(values) > 1 else 0.0
+    return steps
