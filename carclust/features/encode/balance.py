@@ -28,7 +28,7 @@ def balance_of(
     kinds, variances = np.array(layout.kinds), x.var(axis=0, dtype=np.float64)
     is_text, is_level = kinds == "component", kinds == "level"
     judged = x[np.random.default_rng(0).permutation(len(x))[:JUDGED_ROWS]]
-    is_flag = is_level | (~is_text & _is_two_valued(judged))
+    is_flag = is_level | (~is_text & _is_two_valued(judged, filled))
     balance = np.minimum(filled / WELL_FILLED, 1)
     matches = np.bincount(columns, (x.mean(axis=0) / layout.category_weight) ** 2)[columns]
     balance[is_level] *= np.clip(FEW_LEVELS * matches[is_level], 0.1, 1) ** 0.25
@@ -50,10 +50,10 @@ def balance_of(
     return balance
 
 
-def _is_two_valued(x: Floats) -> Bools:
+def _is_two_valued(x: Floats, filled: Floats) -> Bools:
     """Whether a feature is at one of its two ends, but for some filled blanks."""
     at_an_end: Floats = ((x == x.min(axis=0)) | (x == x.max(axis=0))).mean(axis=0)
-    return at_an_end > 0.8
+    return at_an_end > 1 - 1.5 * (1 - filled) - 1e-6
 
 
 def _without_copies(x: Floats, columns: Ints) -> Floats:

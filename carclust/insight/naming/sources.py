@@ -59,7 +59,7 @@ class Sources:
         self._columns = {column.name: column for column in plan.columns}
         self._prepared: dict[str, Numbers | Levels] = {}
         price, noun = price_column(plan), table_noun(plan)
-        self.price = price and Numbers(price, self._cells(price).to_numpy(float))
+        self.price = Numbers(price, self._cells(price).to_numpy(float)) if price else None
         categories = [c for c in plan.features if c.role == "category"]
         self._kinds = [c.name for c in categories if says_kind(c, noun)]
         self._uses = Counter(level.casefold() for c in categories for level in c.levels)
