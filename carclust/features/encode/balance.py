@@ -7,10 +7,12 @@ from carclust.features.layout import Layout
 
 WELL_FILLED = 0.6  # of its cells; an emptier column is mostly guesses, and counts less
 FEW_LEVELS = 4  # in effect; with more, nearly every pair of rows differs, which would count double
-COPIES = 3  # columns that say one thing count as this many
+COPIES = 3  # columns that say one thing count as this many,
+RESTATED = 24  # and fall to one on the way to so many, which are no separate measurements
 SAMENESS = 8  # the power of R squared: columns that correlate at 0.95 are nearly half the same
 MANY_FLAGS = 16  # from so many, flags and categories together shrink towards
-FLAGS_SHARE = 0.5  # this share of the measurements' variance
+FLAGS_SHARE = 0.5  # this share of the measurements' variance,
+OPTION_LIST = 128  # and past so many, a list of options, towards less still
 BESIDE_TEXT = 0.45  # the spread of all other columns, beside that of text that leads,
 ONE_BESIDE_TEXT = 0.25  # and that of each
 JUDGED_ROWS = 1000
@@ -42,7 +44,8 @@ def balance_of(
 
     measured, flags = variance(~is_flag & ~is_text), len(np.unique(columns[is_flag]))
     if measured and variance(is_flag) and flags > MANY_FLAGS:
-        shrunk = np.sqrt(FLAGS_SHARE * measured / variance(is_flag))
+        share = FLAGS_SHARE * min(OPTION_LIST / flags, 1)
+        shrunk = np.sqrt(share * measured / variance(is_flag))
         balance[is_flag] *= np.clip(shrunk, MANY_FLAGS / flags, 1)
     if layout.text_leads and variance(~is_text) and variance(is_text):
         share = min(BESIDE_TEXT, ONE_BESIDE_TEXT * np.sqrt(len(np.unique(columns[~is_text]))))
@@ -67,7 +70,8 @@ def _without_copies(x: Floats, columns: Ints) -> Floats:
     own = np.sqrt(shared.diagonal()) + 1e-12
     sameness = shared / own / own[:, None]
     copies = np.power(sameness, SAMENESS, where=sameness > 0.3, out=np.zeros_like(sameness))
-    shrunk: Floats = np.sqrt(COPIES / np.maximum(copies.sum(axis=1), COPIES))
+    count = np.maximum(copies.sum(axis=1), 1)
+    shrunk: Floats = np.sqrt(np.minimum(np.clip(RESTATED / count, 1, COPIES) / count, 1))
     return shrunk[place]
 
 

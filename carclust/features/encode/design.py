@@ -49,6 +49,7 @@ class Groups(msgspec.Struct, frozen=True):
     keys: tuple[float, ...] = ()  # of a number or date: a row belongs to the nearest
     levels: tuple[str, ...] = ()  # of a category
     period: str = ""  # of a date: "Y" or "M"
+    banded: bool = False  # the keys are quantiles of a number with many values
 
 
 class Design(msgspec.Struct, frozen=True, kw_only=True):

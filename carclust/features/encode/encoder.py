@@ -14,7 +14,7 @@ from carclust.features.encode import text
 from carclust.features.encode.blanks import Filler
 from carclust.features.encode.design import Bag, Design, look_up, numbers_of
 from carclust.features.encode.scaling import Scales
-from carclust.features.encode.within import GroupScales, with_new_groups
+from carclust.features.encode.within import GroupScales, group_of, is_new_period, with_new_groups
 from carclust.features.layout import Layout
 from carclust.features.plan import Plan
 
@@ -46,8 +46,26 @@ class Encoder:
 
     def encode(self, values: pd.DataFrame) -> tuple[Floats, Floats]:
         """The features, and the share of each row that is known, from 0 to 1."""
+        return self.read(values)[:2]
+
+    def read(self, values: pd.DataFrame) -> tuple[Floats, Floats, dict[str, Bools]]:
+        """What `encode` gives, and by column, the rows whose words or year the fit never saw."""
         x, blank = self.unfilled(values)
-        return x, self.filler.fill(x, blank) if self.filler else np.ones(len(x), np.float32)
+        known = self.filler.fill(x, blank) if self.filler else np.ones(len(x), np.float32)
+        unseen = self._unseen_texts(values, blank)
+        if self.groups and (within := self.design.within):
+            known[group_of(within, values) < 0] *= self.groups.known_without_group
+            unseen[within.column] = is_new_period(within, values)
+        return x, known, {name: rows for name, rows in unseen.items() if rows.any()}
+
+    def _unseen_texts(self, values: pd.DataFrame, blank: Bools) -> dict[str, Bools]:
+        bags, place = self.design.bags, len(self.scales.fill)
+        if not bags or bags[0].vocabulary is None or not (empty := blank[place].copy()).any():
+            return {}
+        empty[empty] = np.diff(self.tf_idf(0, values[empty]).indptr) == 0
+        return {
+            name: empty & (values[name].fillna("") != "").to_numpy() for name in bags[0].columns
+        }
 
     def transform(self, values: pd.DataFrame) -> Floats:
         """Return [rows, features] float32."""

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from carclust.arrays import Floats, Ints
+from carclust.arrays import Bools, Floats, Ints
 from carclust.features.encode.design import Groups, look_up
 from carclust.features.encode.scaling import HEADROOM
 from carclust.features.plan import Column
@@ -26,6 +26,12 @@ class GroupScales:
     stretches: Floats  # [groups + 1, numbers]
     spreads: Floats  # [numbers]: the usual one within a group
 
+    @property
+    def known_without_group(self) -> float:
+        """The share of the numbers' variance that is not the groups' own."""
+        within = self.spreads**2
+        return float(within.sum() / (within / self.stretches[-1] ** 2).sum()) if len(within) else 1
+
     def apply(self, scaled: Floats, groups: Groups, values: pd.DataFrame) -> None:
         """Adjust [numbers, rows] in place."""
         which = group_of(groups, values)
@@ -43,7 +49,8 @@ def fit_groups(column: Column, scaled: Floats, values: pd.DataFrame) -> tuple[Gr
     offsets = table - table.groupby(group_of(groups, values)).transform("mean")
     spreads = np.nan_to_num(offsets.std(ddof=0).to_numpy()) + 1e-6
     whole = np.nan_to_num(table.mean().to_numpy())[None]
-    scales = GroupScales(whole, np.ones_like(whole), spreads)
+    overall = np.maximum(np.nan_to_num(table.std(ddof=0).to_numpy()), spreads)
+    scales = GroupScales(whole, (spreads / overall)[None], spreads)
     return groups, _measured(groups, scales, table, values)
 
 
@@ -68,6 +75,15 @@ def group_of(groups: Groups, values: pd.DataFrame) -> Ints:
     )
 
 
+def is_new_period(groups: Groups, values: pd.DataFrame) -> Bools:
+    """Whether each row's year has no scale of its own, and borrows the nearest."""
+    if not groups.keys or groups.banded:
+        return np.zeros(len(values), bool)
+    keys = _keys(groups, values)
+    new: Bools = ~np.isin(keys, groups.keys) & ~np.isnan(keys)
+    return new
+
+
 def _keys(groups: Groups, values: pd.DataFrame) -> Floats:
     numbers = values[groups.column].to_numpy(np.float64)
     if not groups.period:
@@ -83,13 +99,14 @@ def _grown(groups: Groups, values: pd.DataFrame) -> Groups:
         return msgspec.structs.replace(groups, levels=(*groups.levels, *new))
     keys = _keys(groups, values)
     keys = keys[np.isfinite(keys)]
-    if len(np.unique(keys)) > MOST_KEYS and not groups.period:
+    banded = groups.banded or (len(np.unique(keys)) > MOST_KEYS and not groups.period)
+    if banded and len(keys):
         keys = np.quantile(keys, (np.arange(BANDS) + 0.5) / BANDS)
         keys = keys[
             (keys < min(groups.keys, default=np.inf)) | (keys > max(groups.keys, default=0))
         ]
     return msgspec.structs.replace(
-        groups, keys=(*groups.keys, *np.setdiff1d(keys, groups.keys).tolist())
+        groups, keys=(*groups.keys, *np.setdiff1d(keys, groups.keys).tolist()), banded=banded
     )
 
 
@@ -113,5 +130,5 @@ def _measured(
     return replace(
         scales,
         means=np.array([*means, whole]),
-        stretches=np.array([*stretches, np.ones_like(whole)]),
+        stretches=np.array([*stretches, scales.stretches[-1]]),
     )

@@ -12,14 +12,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from carclust.arrays import Ints
 from carclust.features.encode import text
 from carclust.features.encode.tokens import STOP_WORDS, tokenise
 
 DISTINCT = 0.5  # of the cells; a column that repeats more is partly a category
 TOPICAL = 1.1  # how much stronger than by chance terms keep company, in text that has topics
+PAIRED = 0.02  # or how much more of the variance their pairs explain
 JUDGED_TEXTS = 2000
 _TOPICS = 6
+_PAIRED_TERMS = 300
 _WORD = r"[\pL\pM]{3,}"
 _UNSPACED_PAIR = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\pMー]{2}"
 _PAIRS_A_WORD = 4
@@ -67,14 +68,30 @@ class Wording:
         """Whether the terms keep more company than the same terms dealt out at random."""
         rows, terms = self._repeated["row"].to_numpy(), pd.factorize(self._repeated["term"])[0]
 
-        def strength(dealt: Ints) -> float:
-            counts = text.counts_at(rows, dealt, (rows.max() + 1, terms.max() + 1))
-            weighted = text.tf_idf(counts, text.inverse_frequencies(counts))
-            return float((weighted @ text.main_axes(weighted, _TOPICS)).var(axis=0).sum())
-
-        dealt = np.random.default_rng(0).permutation(terms)
-        return bool(len(rows)) and strength(terms) > TOPICAL * strength(dealt)
+        if not len(rows):
+            return False
+        real, dealt = (
+            text.counts_at(rows, order, (rows.max() + 1, terms.max() + 1))
+            for order in (terms, np.random.default_rng(0).permutation(terms))
+        )
+        real, dealt = (text.tf_idf(c, text.inverse_frequencies(c)) for c in (real, dealt))
+        return (
+            _main_variance(real) > TOPICAL * _main_variance(dealt)
+            or _pairing(real) > _pairing(dealt) + PAIRED * self._texts
+        )
 
     @cached_property
     def _repeated(self) -> pd.DataFrame:
         return self._found[self._found.duplicated("term", keep=False)]
+
+
+def _main_variance(weighted: text.Counts) -> float:
+    return float((weighted @ text.main_axes(weighted, _TOPICS)).var(axis=0).sum())
+
+
+def _pairing(weighted: text.Counts) -> float:
+    """The strength of two topics, less each term's own variance, which hides them in short text."""
+    common = weighted[:, np.argsort(-np.bincount(weighted.indices), kind="stable")[:_PAIRED_TERMS]]
+    pairs = (common.T @ common).toarray()
+    np.fill_diagonal(pairs, 0)
+    return float(np.linalg.eigvalsh(pairs)[-3:-1].sum())

@@ -1,7 +1,7 @@
 """Passing a table's rows through a model, batch by batch."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -94,7 +94,9 @@ class RowSource:
             self._wild.add(parsed.values, wild)
             parsed = self.screen.blanked(parsed, wild)
         placed = placeable(self._plan, parsed.values)
-        x, known = self._encoder.encode(parsed.values)
+        x, known, unseen = self._encoder.read(parsed.values)
+        if unseen:
+            parsed = replace(parsed, unseen=parsed.unseen | unseen)
         return Encoded(batch, parsed, x, placed, known, as_read, wild)
 
 
