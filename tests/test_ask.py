@@ -79,6 +79,15 @@ def test_a_file_that_excel_saved_is_continued_in_its_own_style(plain):
     assert ask(5).json == {"rows": [], "earlier": 120}
 
 
+def test_cells_that_excel_took_for_dates_are_still_their_rows(here):
+    TABLE.assign(riders=["1-2", "2-3", "3-4", "one"] * 30).to_csv("bikes.csv", index=False)
+    invoke("run", "bikes.csv", "--category", "riders", "-k", 2, *KMEANS, "-q")
+    ask(12)
+    dates = {"1-2": "01-Feb", "2-3": "02-Mar", "3-4": "03-Apr"}
+    answer(read("examples.csv")).replace(dates).to_csv("examples.csv", index=False)
+    assert len(ask(200).json["rows"]) == 108
+
+
 def test_a_workbook_keeps_its_answers_and_notes(plain):
     ask(6, "e.xlsx")
     typed = answer(pd.read_excel("e.xlsx", engine="calamine")).assign(notes="checked")

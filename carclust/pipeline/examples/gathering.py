@@ -17,7 +17,7 @@ from carclust.methods.examples.spreading import evenly
 from carclust.observer import Observer
 from carclust.pipeline.examples.pins import find_rows
 from carclust.pipeline.examples.reading import ANSWER, Answers, known_answers
-from carclust.pipeline.examples.rounding import unrounded, with_hinted_rows
+from carclust.pipeline.examples.restoring import restored
 from carclust.pipeline.fitting.data import TrainingData
 from carclust.pipeline.fitting.order import canonical_order
 from carclust.settings import Reading
@@ -118,12 +118,9 @@ def _parsed(
     parsed = replace(reader.parse(answers.cells), label=answers.names)
     if is_known:
         return parsed
-    rows = data.sample.values
-    if table and data.rows > len(rows):
-        rows = with_hinted_rows(plan, rows, answers.cells, table, reading)
-    values = unrounded(plan, parsed.values, rows)
+    values = restored(plan, parsed.values, answers.cells, data.sample.values, table, reading)
     if reader.warnings():  # those about the table's own rows have been given
-        strangers = find_rows(data.encoder.transform(values), data.encoder.transform(rows)) < 0
+        strangers = find_rows(data.encoder.transform(values), data.x) < 0
         reader = RowReader(plan, columns, answers.table, answers.reading)
         reader.parse(answers.cells.filter(strangers))
         for warning in reader.warnings():

@@ -106,12 +106,12 @@ def all_cells(table: Table) -> pa.Table:
 
 
 def row_hints(cells: pa.Table) -> Ints:
-    """The rows of the table, from 0, that `ask` took these from. The table may have changed."""
+    """The row of the table, from 0, that `ask` took each from, or -1. It may have changed since."""
     headers = Headers(cells.column_names)
     if not (name := headers.find(f"{ROW} of ask") or headers.find(ROW)):
-        return np.empty(0, int)
+        return np.full(len(cells), -1)
     numbers = pd.to_numeric(flat(cells[name]).to_pandas(), errors="coerce")
-    return np.unique(numbers[numbers.between(1, 1e15)].to_numpy(int)) - 1
+    return np.asarray(numbers.where(numbers.between(1, 1e15), 0), int) - 1
 
 
 def numbered(table: Table) -> Iterator[tuple[Ints, pa.RecordBatch]]:

@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from carclust.access import no_wider_than
@@ -21,10 +20,9 @@ from carclust.observer import Observer
 from carclust.pipeline.examples.appending import ExamplesFile
 from carclust.pipeline.examples.pins import find_rows
 from carclust.pipeline.examples.reading import ANSWER, ROW, SUGGESTED, as_input, numbered
-from carclust.pipeline.examples.rounding import unrounded
+from carclust.pipeline.examples.restoring import restored
 from carclust.pipeline.examples.teaching import beside, names_of
 from carclust.pipeline.fitting.prepare import SAMPLE_ROWS
-from carclust.pipeline.labelling.batches import RowSource
 from carclust.pipeline.labelling.output import moved_aside
 from carclust.pipeline.labelling.table import refuse_clobbering
 from carclust.pipeline.model import input_columns
@@ -65,13 +63,17 @@ def ask(
     fitted, columns, seed = stored.model, input_columns(stored.plan), given.compute.seed
     file = ExamplesFile.read(path, columns, log)
     with open_table(table, given.reading, log, columns) as opened:
-        source, counted = RowSource.of(fitted, opened, given.reading), _Numbered(opened)
+        reader = RowReader(stored.plan, opened.columns, opened.name, given.reading)
+        counted = _Numbered(opened)
         cells = sample_table(counted, SAMPLE_ROWS, seed, log, counted.columns).cells
         numbers, cells = cells.column(0).to_numpy(), cells.remove_column(0)
-        values = source.reader.parse(cells).values
-    x, allowed = fitted.encoder.transform(values), placeable(stored.plan, values)
-    if file.cells is not None:
-        allowed &= find_rows(x, _asked(stored, file, values)) < 0
+        values = reader.parse(cells).values
+        x, allowed = fitted.encoder.transform(values), placeable(stored.plan, values)
+        if file.cells is not None:
+            typed = as_input(file.cells, columns)
+            asked = RowReader(stored.plan, typed.column_names, str(path), Reading()).parse(typed)
+            earlier = restored(stored.plan, asked.values, typed, values, opened, given.reading)
+            allowed &= find_rows(x, fitted.encoder.transform(earlier)) < 0
     with single_threaded():
         rows = _chosen(stored, x, allowed, n, seed)
     if len(rows) < n:
@@ -119,11 +121,3 @@ def _chosen(stored: SavedModel, x: Floats, allowed: Bools, n: int, seed: int) ->
     x, rows = beside(x, known)
     allowed = np.pad(allowed, (0, len(x) - len(allowed)))
     return unsure_rows(x, stored.encoder.layout, rows, answers, n, allowed, seed)
-
-
-def _asked(stored: SavedModel, file: ExamplesFile, rows: pd.DataFrame) -> Floats:
-    """The features of the file's rows. `rows` are the table's sample."""
-    assert file.cells is not None
-    plan, cells = stored.plan, as_input(file.cells, input_columns(stored.plan))
-    values = RowReader(plan, cells.column_names, str(file.path), Reading()).parse(cells).values
-    return stored.encoder.transform(unrounded(plan, values, rows))
