@@ -88,12 +88,19 @@ def test_cells_that_excel_took_for_dates_are_still_their_rows(here):
     assert len(ask(200).json["rows"]) == 108
 
 
+def test_shares_that_lost_their_percent_format_are_still_their_rows(here):
+    TABLE.assign(rack=TABLE["rack"].astype(str) + "%").to_csv("bikes.csv", index=False)
+    invoke("run", "bikes.csv", "-k", 2, *KMEANS, "-q")
+    TABLE.assign(rack=TABLE["rack"] / 100, segment=TRUTH)[:20].to_csv("examples.csv", index=False)
+    assert min(ask(200).json["rows"]) == 21
+
+
 def test_a_workbook_keeps_its_answers_and_notes(plain):
     ask(6, "e.xlsx")
-    typed = answer(pd.read_excel("e.xlsx", engine="calamine")).assign(notes="checked")
+    typed = answer(pd.read_excel("e.xlsx", engine="openpyxl")).assign(notes="checked")
     typed.to_excel("e.xlsx", index=False, startrow=2)
     assert "e.backup-1.xlsx" in ask(6, "e.xlsx").err
-    whole = pd.read_excel("e.xlsx", engine="calamine")
+    whole = pd.read_excel("e.xlsx", engine="openpyxl")
     pd.testing.assert_frame_equal(whole[:6], typed, check_dtype=False)
     assert whole["row"].nunique() == 12
     assert whole["rack"].dtype == float

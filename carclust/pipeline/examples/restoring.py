@@ -12,7 +12,7 @@ from carclust.features.parse.rows import stacked
 from carclust.features.plan import Plan
 from carclust.pipeline.examples.reading import cells_at, row_hints
 from carclust.settings import Reading
-from carclust.tables.cells import as_text, flat
+from carclust.tables.cells import as_text, content, flat
 from carclust.tables.table import Table
 
 MOST_DECIMALS = 9
@@ -29,7 +29,7 @@ def restored(
     reading: Reading,
 ) -> pd.DataFrame:
     """The `values` of these `cells`, but as the table has them where they are its rows."""
-    hints = row_hints(cells)
+    hints, values = row_hints(cells), _in_percent(plan, values, cells, sample)
     if table and len(rows := np.unique(hints[hints >= 0])):
         reader = RowReader(plan, table.columns, table.name, reading)
         hinted = reader.parse(cells_at(table, rows)).values
@@ -39,6 +39,19 @@ def restored(
         same = _same_but_for_saving(plan, both.take(own), both.take(theirs), cells)
         values = both.take(np.where(same, theirs, own)).reset_index(drop=True)
     return _unrounded(plan, values, sample)
+
+
+def _in_percent(
+    plan: Plan, values: pd.DataFrame, cells: pa.Table, sample: pd.DataFrame
+) -> pd.DataFrame:
+    """A sheet stores 35% as 0.35, which is what a tool that drops its formats hands on."""
+    spelling, values = match_columns(plan, cells.column_names, ""), values.copy()
+    for column in (c for c in plan.required if c.role == "number" and c.unit == "%"):
+        is_bare = b"%" not in content(as_text(flat(cells[spelling[column.origin]])))
+        typed, exact = values[column.name].abs(), sample[column.name].abs()
+        if is_bare and 0 < typed.max() <= exact.max() / 99 and typed.max() < exact.median():
+            values[column.name] *= 100
+    return values
 
 
 def _same_but_for_saving(
