@@ -1,7 +1,7 @@
 """A mixture model for mixed tables, which moves a partition's borders to fit its clusters.
 
 Within a cluster the numbers are Gaussian, with a covariance drawn towards that of all clusters,
-and each category has shares of its own. Such a model learns its own scale for each column, which
+and each category or flag has shares of its own. Such a model learns its own scale for each column, which
 would undo the user's weights. So the more uneven those are, the more a row's plain distance from
 each cluster's mean counts instead.
 """
@@ -65,16 +65,24 @@ class Mixture:
 
 def mixture_rows(x: Floats, layout: Layout, sample: Floats, dimensions: int = DIMENSIONS) -> Rows:
     """Split `x` into numbers and levels, on axes that the rows of `sample` set."""
-    is_level = np.array(layout.kinds) == "level"
-    numbers = sample.compress(~is_level, axis=1).astype(working_type(sample))
+    is_level, steps = np.array(layout.kinds) == "level", _steps(sample, layout)
+    low, span = sample.min(axis=0), np.ptp(sample, axis=0)
+    is_flag = ~is_level & (span > 0) & (steps > 0.99 * span)  # a category, written as 0 and 1
+    is_number = ~is_level & ~is_flag
+    numbers = sample.compress(is_number, axis=1).astype(working_type(sample))
     axes = principal_axes(numbers, dimensions)
     spread = (numbers @ axes).var(axis=0).sum() / max(axes.shape[1], 1)
-    floor = (
-        axes.T * (_steps(sample, layout)[~is_level] ** 2 / 12) @ axes
-    )  # the variance of rounding
+    floor = axes.T * (steps[is_number] ** 2 / 12) @ axes  # the variance of rounding
     floor += max(RIDGE * spread, 1e-12) * np.eye(len(floor))
-    projected = x.compress(~is_level, axis=1) @ axes.astype(x.dtype)
-    levels = x[:, is_level] * (layout.scales[is_level] / layout.category_weight).astype(np.float32)
+    projected = x.compress(is_number, axis=1) @ axes.astype(x.dtype)
+    scales = layout.scales.astype(np.float32)
+    flags = np.clip((x[:, is_flag] - low[is_flag]) / span[is_flag], 0, 1)
+    levels = np.hstack(
+        [
+            x[:, is_level] * (scales[is_level] / np.float32(layout.category_weight)),
+            *(side * scales[is_flag] ** 2 for side in (flags, 1 - flags)),
+        ]
+    )
     evenness = float(np.exp(-(np.log(max(layout.weights) / min(layout.weights)) ** 2)))
     points = x[:, : 0 if evenness == 1 else None]
     return Rows(projected.astype(np.float64), levels, floor, points, evenness)
