@@ -76,11 +76,12 @@ def mixture_rows(x: Floats, layout: Layout, sample: Floats, dimensions: int = DI
     floor += max(RIDGE * spread, 1e-12) * np.eye(len(floor))
     projected = x.compress(is_number, axis=1) @ axes.astype(x.dtype)
     scales = layout.scales.astype(np.float32)
+    like_levels = np.minimum(scales / layout.category_weight, layout.weights, dtype=np.float32)
     flags = np.clip((x[:, is_flag] - low[is_flag]) / span[is_flag], 0, 1)
     levels = np.hstack(
         [
             x[:, is_level] * (scales[is_level] / np.float32(layout.category_weight)),
-            *(side * scales[is_flag] ** 2 for side in (flags, 1 - flags)),
+            *(side * like_levels[is_flag] ** 2 for side in (flags, 1 - flags)),
         ]
     )
     evenness = float(np.exp(-(np.log(max(layout.weights) / min(layout.weights)) ** 2)))
