@@ -10,7 +10,7 @@ import pandas as pd
 from carclust.arrays import Bools, Floats
 from carclust.features.parse.rows import Parsed
 from carclust.features.plan import Plan
-from carclust.insight.drift.finding import Drift, worst_of_each
+from carclust.insight.drift.finding import Drift, column_drift, worst_of_each
 from carclust.insight.drift.peers import mean_places, one_sided, possible_groups, share_new_level
 from carclust.insight.drift.reference import Reference, checked_columns, magnitudes
 from carclust.insight.drift.rules import ColumnCheck
@@ -22,6 +22,8 @@ from carclust.insight.stats import medians
 _SAMPLE_ROWS = 2000
 _FEW_ROWS = 100  # a smaller batch may be one delivery of one kind of product
 _GONE = 0.75  # of a column's cells
+_MANY_UNKNOWN, _ALL_UNKNOWN = 0.5, 0.9  # shares of rows whose text has no word that was fitted
+_FEWEST_UNKNOWN = 10
 
 
 class DriftMeter:
@@ -33,11 +35,16 @@ class DriftMeter:
         self._usual = [reference.columns[column.name] for column in self._columns]
         self._sample = RowSample(self._columns, _SAMPLE_ROWS)
         self._wild = WildCounts(plan)
+        texts = [column for column in plan.features if column.role == "text"]
+        self._texts = texts if plan.text_leads or texts == plan.features else []
+        self._unknown = dict.fromkeys((column.name for column in self._texts), 0)
 
     def add(self, parsed: Parsed, wild: dict[str, Bools]) -> None:
         """Take note of some more rows as they were read, and of their wild cells."""
         self._sample.add(parsed)
         self._wild.add(parsed.values, wild)
+        for name in self._unknown.keys() & parsed.unseen.keys():
+            self._unknown[name] += int(parsed.unseen[name].sum())
 
     def findings(self) -> list[Drift]:
         """At most one finding a column, the gross ones first."""
@@ -49,8 +56,26 @@ class DriftMeter:
             *swapped_columns(self._columns, model, frame, self._strange(frame), GROSS_SHARE),
             *self._changed(values, unreadable, self._screen.novel(frame)),
             *self._wild.findings(),
+            *self._reworded(),
         ]
         return worst_of_each(found)
+
+    def _reworded(self) -> list[Drift]:
+        """Text that leads, and that the model cannot read: another language, or codes."""
+        rows = self._sample.rows
+        return [
+            column_drift(
+                column,
+                count >= _ALL_UNKNOWN * rows and not self._few,
+                f"has no word that the model knows in {count / rows:.0%} of rows",
+            )
+            for column, count in zip(self._texts, self._unknown.values(), strict=True)
+            if count >= max(_MANY_UNKNOWN * rows, _FEWEST_UNKNOWN)
+        ]
+
+    @property
+    def _few(self) -> bool:
+        return self._sample.rows < min(_FEW_ROWS, self._reference.sizes[0] / 2)
 
     def _strange(self, frame: pd.DataFrame) -> Bools:
         """[screened columns, rows]: the cells that are wild, or outside all that was fitted."""
@@ -108,5 +133,4 @@ class DriftMeter:
         if gone.sum() > max(len(gone) / 3, 1) or gone.all():
             return np.zeros(len(gone), bool)
         apart = one_sided(self._columns, self._usual, places, values) & ~gone
-        few = self._sample.rows < min(_FEW_ROWS, self._reference.sizes[0] / 2)
-        return np.asarray(few | (apart.sum() > apart))
+        return np.asarray(self._few | (apart.sum() > apart))

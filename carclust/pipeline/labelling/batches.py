@@ -96,7 +96,7 @@ class RowSource:
         placed = placeable(self._plan, parsed.values)
         x, known, unseen = self._encoder.read(parsed.values)
         if unseen:
-            parsed = replace(parsed, unseen=parsed.unseen | unseen)
+            parsed, as_read = (replace(p, unseen=p.unseen | unseen) for p in (parsed, as_read))
         return Encoded(batch, parsed, x, placed, known, as_read, wild)
 
 
