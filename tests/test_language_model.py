@@ -49,7 +49,7 @@ def folder(files, here):
 
 @contextmanager
 def serving(files=(), silent=False, stalling=False):
-    """A hub on this machine. Yields its address, and the requests that it gets."""
+    """A mirror with no quantised graph. Yields its address, and the requests that it gets."""
     requests, over = [], threading.Event()
 
     class Hub(BaseHTTPRequestHandler):
@@ -58,6 +58,8 @@ def serving(files=(), silent=False, stalling=False):
             if silent:
                 over.wait()
                 return None
+            if "quantized" in self.path:
+                return self.send_error(404)
             content = files[self.path.endswith(".json")].read_bytes()
             self.send_response(200)
             self.send_header("X-Repo-Commit", "a" * 40)

@@ -95,12 +95,14 @@ class _Download:
 
     def _exists(self, name: str, file: str) -> bool:
         from huggingface_hub import get_hf_file_metadata, hf_hub_url
-        from huggingface_hub.errors import EntryNotFoundError
+        from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 
         self.deadline = time.monotonic() + PATIENCE
         try:
             get_hf_file_metadata(hf_hub_url(name, file), timeout=2 * PATIENCE)
-        except EntryNotFoundError:
+        except HfHubHTTPError as fault:  # a mirror's 404 lacks the header that names its cause
+            if fault.response.status_code != 404 or isinstance(fault, RepositoryNotFoundError):
+                raise
             return False
         return True
 
