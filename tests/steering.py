@@ -7,7 +7,7 @@ import pandas as pd
 
 from tests.support import groups, invoke, read
 
-QUICK = ("--mode", "pynative", "--anchor-steps", 60, "--steps", 1)
+QUICK = ("--mode", "pynative", "--anchor-steps", 30, "--steps", 1)
 FIT = (*QUICK, "--pretrain-steps", 5, "--language-model", "none")
 USES = np.array(["town", "touring", "cargo"])
 

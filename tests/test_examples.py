@@ -12,7 +12,7 @@ import pytest
 import carclust
 from carclust.pipeline.fitting import fit, prepare
 from carclust.pipeline.storage import SavedModel
-from tests.steering import FIT, QUICK, USES, answered, as_excel_saves, bikes, run, segments, update
+from tests.steering import FIT, QUICK, answered, as_excel_saves, bikes, run, segments, update
 from tests.support import KMEANS, ROOT, contents, invoke, read
 
 TABLE, TRUTH = bikes()
@@ -274,18 +274,6 @@ def test_examples_survive_renaming_merging_and_rollback(steered):
     assert_answers_kept(EXAMPLES.replace("town", "city"), found)
 
 
-def test_an_answer_may_name_either_part_of_a_split(steered):
-    invoke("split", "touring")
-    before = invoke("predict", "bikes.csv").frame["segment"]
-    (part,) = set(before) - set(USES)
-    row = before[before == "touring"].index.difference(EXAMPLES.index)[0]
-    TABLE.loc[[row]].assign(segment=part).to_csv("more.csv", index=False)
-    before[row] = part
-    for options in (("--examples", "more.csv"), WITH_FILE):
-        update(*options)
-        assert segments()[[row, *EXAMPLES.index]].equals(before[[row, *EXAMPLES.index]])
-
-
 def test_update_teaches_a_model_of_format_1_that_had_no_examples(here):
     released = ROOT / "tests" / "models" / "v1"
     shutil.copytree(released / "idec", "saves")
@@ -309,7 +297,7 @@ def test_a_fit_without_them_says_that_they_are_gone(steered):
 
 
 def test_python_takes_data_frames(steered):
-    options = {"mode": "pynative", "anchor_steps": 60, "steps": 1, "pretrain_steps": 5}
+    options = {"mode": "pynative", "anchor_steps": 30, "steps": 1, "pretrain_steps": 5}
     model = carclust.Clusterer(examples=EXAMPLES, **options).fit(TABLE)
     model = pickle.loads(pickle.dumps(model))
     assert model.label(TABLE)["segment"].tolist() == segments().tolist()

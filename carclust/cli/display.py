@@ -67,7 +67,8 @@ def show_segmentation(console: Console, result: "Segmentation") -> None:
     console.print(Text(f"\nBest explained: {shares}." if best else ""))
     if result.scores:
         console.print(Text(" ".join(verdict(result.scores))))
-    show_driver(console, result.driver)
+    if not result.examples:  # a column that decides the user's own segments is no accident
+        show_driver(console, result.driver)
     _show_text(console, result.text)
     if result.examples:
         _show_review(console, result.examples)

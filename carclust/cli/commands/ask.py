@@ -26,6 +26,8 @@ def ask(
     """Pick the rows most worth your answer, for --examples."""
     result = carclust.ask(table, output, n, observer=observer, **options)
     observer.show(result, lambda *_: None, output == "-")
+    if not result.rows or output == "-":
+        return
     observer.note(
         f"{'Added' if result.earlier else 'Wrote'} {len(result.rows):,} rows to {output}. Type "
         f"their segments' names in its column 'segment', then give it to --examples."
