@@ -1,9 +1,9 @@
 """A mixture model for mixed tables, which moves a partition's borders to fit its clusters.
 
 Within a cluster the numbers are Gaussian, with a covariance drawn towards that of all clusters,
-and each category or flag has shares of its own. Such a model learns its own scale for each column, which
-would undo the user's weights. So the more uneven those are, the more a row's plain distance from
-each cluster's mean counts instead.
+and each category or flag has shares of its own. Such a model learns its own scale for each column,
+which would undo the user's weights. So the more uneven those are, the more a row's plain distance
+from each cluster's mean counts instead.
 """
 
 from dataclasses import dataclass, replace
