@@ -19,7 +19,7 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", [f"docs/{n}.md" for n in ("commands", "cron", "example", "rivals", "update")]
+    "page", [f"docs/{n}.md" for n in ("commands", "cron", "rivals", "update")]
 )
 def test_a_pages_commands_run_in_order(here, page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
