@@ -15,7 +15,7 @@ from benchmarks.measuring import DATA
 from carclust import Clusterer
 from carclust.features.encode import balance, meaning
 from carclust.features.encode.language_model import LanguageModel
-from carclust.features.infer import titles
+from carclust.features.infer import titles, wording
 from carclust.methods.consensus import ensemble
 from carclust.methods.geometry import kmeans_labels
 from carclust.pipeline.fitting.describe import fill_unplaced
@@ -96,7 +96,7 @@ def _kmeans(x: np.ndarray, _: Any, k: int, seed: int) -> np.ndarray:
 RULES: dict[str, Changes] = {
     "every rule": [],
     "titles are never taken in": [(titles, "LEADING_WORDS", np.inf)],
-    "names always lead": [(titles, "LEADING_WORDS", 0), (titles, "TOPICAL", 0)],
+    "names always lead": [(titles, "LEADING_WORDS", 0), (wording, "TOPICAL", 0)],
     "no words of the table's own": [(meaning, "OWN_WORDS", 1e-6)],
     "k-means on the same features": [(ensemble, "consensus_partition", _kmeans)],
     "flags are not capped": [(balance, "MANY_FLAGS", np.inf)],
