@@ -18,9 +18,7 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "page", [f"docs/{n}.md" for n in ("commands", "cron", "rivals", "update")]
-)
+@pytest.mark.parametrize("page", [f"docs/{n}.md" for n in ("commands", "cron", "rivals", "update")])
 def test_a_pages_commands_run_in_order(here, page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
     commands = [shlex.split(line, comments=True) for line in lines if line.startswith("carclust ")]
