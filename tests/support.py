@@ -59,6 +59,22 @@ def started(*arguments, **options):
     return subprocess.Popen([*COMMAND, *map(str, arguments)], **pipes | options)
 
 
+class Crash(BaseException):
+    """Stands for a kill, which no handler of errors sees."""
+
+
+def crashing(allowed, call):
+    """`call`, which crashes once the count in the list `allowed` has run out."""
+
+    def attempt(*arguments, **options):
+        allowed[0] -= 1
+        if allowed[0] < 0:
+            raise Crash
+        return call(*arguments, **options)
+
+    return attempt
+
+
 def wait_for(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():

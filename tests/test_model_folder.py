@@ -12,7 +12,7 @@ import pytest
 from carclust.pipeline.storage import SavedModel
 from carclust.store.bundle import commit, read_bundle, recover, with_manifest
 from carclust.store.editable import NAMES, sealed
-from tests.support import KMEANS, contents, groups, invoke, read
+from tests.support import KMEANS, Crash, contents, crashing, groups, invoke, read
 
 HASHED = (
     "manifest.json",
@@ -149,21 +149,9 @@ def test_a_pending_model_does_not_take_away_the_published_one(fitted):
 
 
 def test_a_crash_at_any_step_of_a_commit_leaves_one_whole_version(tmp_path, monkeypatch):
-    class Crash(BaseException):
-        pass
-
-    def crashing(call):
-        def attempt(*arguments, **options):
-            allowed[0] -= 1
-            if allowed[0] < 0:
-                raise Crash
-            return call(*arguments, **options)
-
-        return attempt
-
     allowed, seen = [10**9], []
     for name in ("replace", "rename", "unlink", "rmdir", "mkdir", "fsync"):
-        monkeypatch.setattr(os, name, crashing(getattr(os, name)))
+        monkeypatch.setattr(os, name, crashing(allowed, getattr(os, name)))
     for steps in range(25):
         folder = tmp_path / str(steps)
         commit(folder, with_manifest({}, OLD))

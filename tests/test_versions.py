@@ -11,7 +11,7 @@ import pytest
 import carclust
 from carclust.pipeline.storage import SavedModel
 from carclust.store.editable import revised_names
-from tests.support import KMEANS, ROOT, contents, groups, invoke
+from tests.support import KMEANS, ROOT, Crash, contents, crashing, groups, invoke
 
 NAMES, RECIPE = Path("saves/segments.toml"), Path("saves/recipe.toml")
 
@@ -226,24 +226,12 @@ def test_a_revision_changes_only_the_lines_of_the_segments_that_changed():
 
 @pytest.mark.parametrize("action", ["publish", "rollback"])
 def test_a_crash_at_any_step_loses_neither_the_model_nor_a_version(market, monkeypatch, action):
-    class Crash(BaseException):
-        pass
-
-    def crashing(call):
-        def attempt(*arguments, **options):
-            allowed[0] -= 1
-            if allowed[0] < 0:
-                raise Crash
-            return call(*arguments, **options)
-
-        return attempt
-
     fit, allowed, seen = carclust.Clusterer(4, method="kmeans").fit("t.csv"), [10**9], set()
     run("-k", 2)
     shutil.move("saves", "start")
     monkeypatch.setattr(os, "fsync", lambda _: None)
     for name in ("replace", "rename", "link", "rmdir", "mkdir"):
-        monkeypatch.setattr(os, name, crashing(getattr(os, name)))
+        monkeypatch.setattr(os, name, crashing(allowed, getattr(os, name)))
     for steps in range(100):
         folder = shutil.copytree("start", f"saves-{steps}")
         allowed[0] = steps

@@ -1,5 +1,7 @@
 """Nearest rows, at a cost that grows no faster than the rows."""
 
+from typing import Any
+
 import numpy as np
 
 from carclust.arrays import Floats, Ints
@@ -28,3 +30,13 @@ def nearest_among(x: Floats, pool: Floats, count: int) -> Ints:
     search = NearestNeighbors(n_neighbors=min(count, len(pool)), algorithm="brute").fit(pool)
     found: Ints = search.kneighbors(x, return_distance=False)
     return found
+
+
+def links_of(neighbours: Ints, dtype: type[np.floating[Any]] = np.float64) -> Any:
+    """A symmetric SciPy CSR array: 1 between mutual neighbours, and 1/2 for one-sided ones."""
+    from scipy.sparse import csr_array
+
+    rows, count = neighbours.shape
+    ends = neighbours.ravel(), np.arange(rows + 1) * count
+    outward = csr_array((np.full(rows * count, 0.5, dtype), *ends), shape=(rows, rows))
+    return outward + outward.T

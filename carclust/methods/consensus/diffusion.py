@@ -4,11 +4,10 @@ Two titles of one kind of product often share no word, but a chain of similar ti
 """
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from carclust.arrays import Floats
 from carclust.methods.geometry import distinct_rows
-from carclust.methods.neighbours import nearest_among
+from carclust.methods.neighbours import links_of, nearest_among
 
 WALKS = {8: (6, 12, 24), 14: (3, 6, 12, 24)}  # neighbours, and the steps that give a view each
 ROWS_A_NEIGHBOUR = 10  # a small table gets fewer neighbours, or one step would cross it
@@ -22,9 +21,7 @@ def diffused_views(x: Floats) -> dict[str, Floats]:
     nearest = nearest_among(points[first], points[first], max(WALKS) + 1)
     for neighbours, lengths in WALKS.items():
         count = 1 + min(neighbours, neighbours * nodes // (ROWS_A_NEIGHBOUR * max(WALKS)))
-        ends = (nearest[:, :count].ravel(), np.arange(nodes + 1) * count)
-        links = csr_array((np.ones(nodes * count, np.float32), *ends), shape=(nodes, nodes))
-        links, blended = links + links.T, points[first]
+        links, blended = links_of(nearest[:, :count], np.float32), points[first]
         degrees = links.sum(axis=1)[:, None]
         for step in range(1, lengths[-1] + 1):
             blended = links @ blended / degrees

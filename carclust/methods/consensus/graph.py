@@ -6,7 +6,7 @@ from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from carclust.arrays import Floats, Ints
 from carclust.methods.geometry import distinct_rows, kmeans_labels, one_hot
-from carclust.methods.neighbours import nearest_neighbours
+from carclust.methods.neighbours import links_of, nearest_neighbours
 
 NEIGHBOURS = 10
 ROWS_A_PIECE = 10
@@ -20,7 +20,7 @@ class Graph:
 
     def __init__(self, x: Floats, max_pieces: int, seed: int) -> None:
         first, self.node_of_row = distinct_rows(x)
-        self.links = _links(nearest_neighbours(x[first], NEIGHBOURS, seed))
+        self.links = links_of(nearest_neighbours(x[first], NEIGHBOURS, seed))
         self.pieces = _pieces(self.links, min(max_pieces, len(first) // ROWS_A_PIECE), seed)
         self.row_of_node = first
 
@@ -40,13 +40,6 @@ class Graph:
     def _between(self, labels: Ints) -> Floats:
         members = one_hot(labels)
         return (members.T @ self.links @ members).toarray()
-
-
-def _links(neighbours: Ints) -> csr_array:
-    rows, count = neighbours.shape
-    starts = np.arange(rows + 1) * count
-    outward = csr_array((np.ones(rows * count), neighbours.ravel(), starts), shape=(rows, rows))
-    return (outward + outward.T) / 2
 
 
 def _pieces(links: csr_array, count: int, seed: int) -> Ints:

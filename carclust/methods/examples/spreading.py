@@ -9,12 +9,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from carclust.arrays import Floats, Ints
 from carclust.features.layout import Layout
 from carclust.methods.geometry import cluster_means, principal_axes, sample_rows, squared_distances
-from carclust.methods.neighbours import nearest_neighbours
+from carclust.methods.neighbours import links_of, nearest_neighbours
 
 MOST_EXAMPLES = 1000  # in the regression, whose cost is cubic in them
 JUDGED_EXAMPLES = 300  # that choose the text's share
@@ -134,9 +133,7 @@ def _shared(scores: Floats, points: Floats, k: int) -> Floats:
     if not count:
         return scores
     ends = np.c_[np.arange(rows), nearest_neighbours(points, count, 0)]
-    links = csr_array((np.ones(ends.size), ends.ravel(), np.arange(rows + 1) * (count + 1)))
-    links.resize(rows, rows)
-    links, blended = links + links.T, scores
+    links, blended = links_of(ends), scores
     for _ in range(SHARING_ROUNDS):
         blended = (1 - SHARED) * scores + SHARED * (links @ blended) / links.sum(axis=1)[:, None]
     return blended
